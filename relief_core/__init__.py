@@ -1,0 +1,1 @@
+"""Relief-family feature weighting."""

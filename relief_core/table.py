@@ -1,0 +1,69 @@
+"""A table in memory, whatever it was read from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from relief_core.errors import unknown_column
+
+ColumnType: TypeAlias = Literal["numeric", "categorical"]
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Flags: TypeAlias = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns in one matrix, which is never written to and may be memory-mapped.
+
+    `values` is a numpy array of any real dtype and order, or a scipy CSC array. NaN and infinity
+    are missing cells. A column listed in `levels` is categorical: it holds positions in its list
+    of labels.
+    """
+
+    names: Sequence[str]
+    values: Any
+    levels: Mapping[int, Sequence[str]] = field(default_factory=dict)
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.values.shape[0])
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    def position(self, name: str, role: str) -> int:
+        """Where the column is. `role` is the request field that named it, for the error."""
+        if name not in self.positions:
+            raise unknown_column(name, self.names, role)
+        return self.positions[name]
+
+    def type_of(self, position: int) -> ColumnType:
+        return "categorical" if position in self.levels else "numeric"
+
+    def column(self, position: int) -> Floats:
+        """A float64 copy of one column, with NaN for every missing cell."""
+        return self.dense([position])[:, 0]
+
+    def dense(self, positions: Sequence[int] | Indices) -> Floats:
+        """A float64 copy of some columns, with NaN for every missing cell."""
+        chosen = self.values[:, np.asarray(positions, dtype=np.intp)]
+        cells = np.asarray(chosen.toarray() if sparse.issparse(chosen) else chosen, np.float64)
+        cells[np.isinf(cells)] = np.nan
+        return cells
+
+    def take_rows(self, rows: Indices) -> "Table":
+        return replace(self, values=self.values[rows])
+
+    def take_columns(self, positions: Sequence[int] | Indices) -> "Table":
+        return Table(
+            [self.names[position] for position in positions],
+            self.values[:, np.asarray(positions, dtype=np.intp)],
+            {new: self.levels[old] for new, old in enumerate(positions) if old in self.levels},
+        )

@@ -1,0 +1,1 @@
+"""Stored state, table reading and the Celery tasks that score tables."""
