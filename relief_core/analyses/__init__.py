@@ -1,0 +1,1 @@
+"""Analyses that a job can ask for beside its weights."""
