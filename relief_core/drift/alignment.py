@@ -1,0 +1,125 @@
+"""Brings new rows to the baseline's columns, types and category codes."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from relief_core.question import WeighRequest
+from relief_core.table import Floats, Table
+
+_TRUTH_VALUES = {"false": 0.0, "true": 1.0}
+
+
+def freeze(baseline: Table, request: WeighRequest) -> Table:
+    """The baseline with the numbers that `request` takes as codes turned into categories.
+
+    As the `like` of `concatenate`, it lets a new code be text.
+    """
+    return baseline
+
+
+def concatenate(tables: Sequence[Table], like: Table) -> Table:
+    """The rows of `tables` in turn, under the columns and types of `like`, whose rows are unused.
+
+    Extra columns are dropped. A column that no table has stays absent, and one that only some
+    have is missing in the others. The labels of `like` keep their codes and new ones follow.
+    Text in a numeric column is missing unless it spells a number.
+    """
+    names = [name for name in like.names if any(name in table.positions for table in tables)]
+    codebooks = {
+        position: _Codebook(like.levels[like.positions[name]])
+        for position, name in enumerate(names)
+        if like.positions[name] in like.levels
+    }
+    parts = [_aligned(table, names, codebooks) for table in tables]
+    levels = {position: codebook.labels for position, codebook in codebooks.items()}
+    return Table(names, _stacked(parts), levels)
+
+
+class _Codebook:
+    """The labels of one column. A label and a number are one category if one spells the other."""
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        self.labels: list[str] = []
+        self._by_label: dict[str, int] = {}
+        self._by_number: dict[float, int] = {}
+        for label in labels:
+            self._add(label)
+
+    def codes(self, labels: Sequence[str]) -> Floats:
+        """The codes of one table's labels. Those it tells apart, as "1" and "01", stay apart."""
+        taken = {self._by_label[label] for label in labels if label in self._by_label}
+        codes = []
+        for label in labels:
+            code = self._by_label.get(label)
+            if code is None:
+                code = self._by_number.get(_number(label))
+                if code is None or code in taken:
+                    code = self._add(label)
+                taken.add(code)
+            codes.append(code)
+        return np.array(codes, dtype=np.float64)
+
+    def _add(self, label: str) -> int:
+        code = self._by_label[label] = len(self.labels)
+        self.labels.append(label)
+        number = _number(label)
+        # A float cannot tell long identifiers apart.
+        if abs(number) < 2**53:
+            self._by_number.setdefault(number, code)
+        return code
+
+
+def _number(label: str) -> float:
+    try:
+        return float(label)
+    except ValueError:
+        return _TRUTH_VALUES.get(label.casefold(), math.nan)
+
+
+def _aligned(table: Table, names: Sequence[str], codebooks: dict[int, _Codebook]) -> Any:
+    sources = [table.positions.get(name) for name in names]
+    rewritten = {
+        position: _rewritten(table, source, codebooks.get(position))
+        for position, source in enumerate(sources)
+        if source is None or source in table.levels or position in codebooks
+    }
+    if sparse.issparse(table.values):
+        extended = sparse.hstack(
+            [table.values, *(sparse.csc_array(cells[:, None]) for cells in rewritten.values())],
+            format="csc",
+        )
+        appended = {position: len(table.names) + place for place, position in enumerate(rewritten)}
+        return extended[:, [appended.get(place, source) for place, source in enumerate(sources)]]
+    values = table.values[:, [source or 0 for source in sources]]
+    if rewritten:
+        values = values.astype(np.float64, copy=False)
+    for position, cells in rewritten.items():
+        values[:, position] = cells
+    return values
+
+
+def _rewritten(table: Table, source: int | None, codebook: _Codebook | None) -> Floats:
+    if source is None:
+        return np.full(table.n_rows, np.nan)
+    cells = table.column(source)
+    known = ~np.isnan(cells)
+    if source in table.levels:
+        labels, places = table.levels[source], cells[known].astype(np.intp)
+    else:
+        numbers, places = np.unique(cells[known], return_inverse=True)
+        labels = [repr(number).removesuffix(".0") for number in (numbers + 0.0).tolist()]
+    meanings = codebook.codes(labels) if codebook else np.array([*map(_number, labels)])
+    cells[known] = meanings[places]
+    return cells
+
+
+def _stacked(parts: list[Any]) -> Any:
+    if not parts:
+        return np.empty((0, 0))
+    if any(sparse.issparse(part) for part in parts):
+        return sparse.vstack([sparse.csc_array(part) for part in parts], format="csc")
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
