@@ -1,0 +1,60 @@
+"""Fixtures on real processes. A conftest.py imports those that its folder needs."""
+
+import pytest
+
+from relief_worker.backend import Backend
+from relief_worker.settings import Settings
+from tests.support.processes import RedisServer, Service
+
+KEYS = {"acme": "acme-secret-key", "globex": "globex-secret-key"}
+LIMITS = {"max_upload_bytes": 30_000_000, "max_body_bytes": 2_000_000, "max_queued": 8}
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    with RedisServer() as server:
+        yield server
+
+
+@pytest.fixture
+def make_backend(redis_server, tmp_path):
+    """Makes backends, with some settings, on one empty Redis and one data directory."""
+    made = []
+
+    def make(**settings):
+        made.append(
+            Backend(Settings(redis_url=redis_server.url, data_dir=tmp_path / "data", **settings))
+        )
+        return made[-1]
+
+    make().database.redis.flushall()
+    yield make
+    for backend in made:
+        backend.broker.celery.close()
+        backend.database.redis.close()
+
+
+@pytest.fixture
+def backend(make_backend):
+    return make_backend()
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    """One `relief serve` for all tests that leave it in good order."""
+    keys = ",".join(f"{tenant}:{key}" for tenant, key in KEYS.items())
+    with Service(tmp_path_factory.mktemp("service"), api_keys=keys, **LIMITS) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def client(service):
+    with service.client(KEYS["acme"]) as connected:
+        yield connected
+
+
+@pytest.fixture(scope="session")
+def stranger(service):
+    """A client of another tenant."""
+    with service.client(KEYS["globex"]) as connected:
+        yield connected

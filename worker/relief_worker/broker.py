@@ -1,0 +1,55 @@
+"""Celery, which carries ids to workers. The store, not Celery, makes sure that work is done."""
+
+import ssl
+from typing import Literal, TypeAlias
+
+from celery import Celery
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+from relief_worker.logs import log
+from relief_worker.store import keys
+from relief_worker.store.database import TIMEOUT_SECONDS
+
+Queue: TypeAlias = Literal["short", "long"]
+QUEUES: tuple[Queue, ...] = ("short", "long")
+
+
+def _celery_url(redis_url: str) -> str:
+    if redis_url.startswith("unix://"):
+        return redis_url.replace("unix://", "redis+socket://", 1).replace("?db=", "?virtual_host=")
+    return redis_url
+
+
+class Broker:
+    def __init__(self, redis_url: str) -> None:
+        self.celery = Celery("relief", set_as_current=False)
+        self.celery.conf.update(
+            broker_url=_celery_url(redis_url),
+            broker_use_ssl=redis_url.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
+            broker_connection_max_retries=None,
+            broker_connection_retry_on_startup=True,
+            broker_channel_error_retry=True,
+            broker_transport_options={
+                # The sweep replaces lost messages, so Celery need not write each one down twice.
+                "ack_emulation": False,
+                "priority_steps": [0],
+                "max_retries": 0,
+                "socket_timeout": TIMEOUT_SECONDS,
+                "socket_connect_timeout": TIMEOUT_SECONDS,
+            },
+            accept_content=["json"],
+            task_ignore_result=True,
+            task_publish_retry=False,
+            worker_enable_remote_control=False,
+            # A message that waited inside a busy worker would be out of reach of an idle one.
+            worker_disable_prefetch=True,
+            worker_prefetch_multiplier=1,
+        )
+
+    def send(self, task: str, id: str, queue: Queue) -> None:
+        """Never fails: a message that was not sent is one more that the sweep finds missing."""
+        try:
+            self.celery.send_task(task, [id], queue=keys.MESSAGES + queue, ignore_result=True)
+        except (OperationalError, RedisError, OSError):
+            log.warning("message not sent", work_id=id)

@@ -1,0 +1,144 @@
+"""Uploaded tables. A dataset never changes, and stays until it is deleted."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import ConfigDict, TypeAdapter
+
+from relief_core.model import Model
+from relief_core.notes import Note
+from relief_worker.backend import Backend
+from relief_worker.errors import Conflict, NotFound
+from relief_worker.store import keys
+from relief_worker.store.database import Step, delist, enlist, write
+from relief_worker.tables.files import save_table
+from relief_worker.tables.limits import TableLimits
+from relief_worker.tables.options import Reading, ReadOptions
+from relief_worker.tables.read import ColumnInfo, read_file
+
+PAGE_BYTES = 32 * 2**20
+_NOTES = TypeAdapter(list[Note])
+
+
+class Dataset(Model):
+    """An uploaded table, and how it was read."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "id": "dataset_0665f1c2a9b3d47c1e0a52b9f3",
+                    "name": "machines.csv",
+                    "created_at": "2027-01-04T09:30:00Z",
+                    "rows": 600,
+                    "columns": [{"name": "vibration", "type": "numeric", "missing": 0}],
+                    "notes": [],
+                    "reading": {"format": "csv"},
+                }
+            ]
+        }
+    )
+
+    id: str
+    """Goes in a job's `dataset_id`."""
+    name: str
+    """The name of the uploaded file."""
+    created_at: datetime
+    """When it was uploaded."""
+    rows: int
+    """How many rows it has."""
+    columns: list[ColumnInfo]
+    """Its columns, in order."""
+    notes: list[Note]
+    """What was changed or assumed while reading."""
+    reading: Reading
+    """The choices that reading made. Upload fields override them."""
+
+
+def table_file(id: str) -> str:
+    """Where the table of a dataset, or the inline table of some work, is stored."""
+    return f"{id}/table"
+
+
+def convert(
+    id: str, upload: Path, name: str, options: ReadOptions, limits: TableLimits
+) -> tuple[bytes, bytes]:
+    """Replaces an upload with its stored form. Returns the dataset and its notes, as JSON."""
+    read = read_file(upload, name, options, limits)
+    converted = upload.with_name("converted")
+    save_table(read.table, converted)
+    converted.replace(upload)
+    dataset = Dataset(
+        id=id,
+        name=name,
+        created_at=datetime.now(UTC),
+        rows=read.table.n_rows,
+        columns=read.columns,
+        notes=read.notes,
+        reading=read.reading,
+    )
+    return dataset.model_dump_json().encode(), _NOTES.dump_json(read.notes)
+
+
+def add(backend: Backend, tenant: str, id: str, table: Path, dataset: bytes, notes: bytes) -> None:
+    """Stores what `convert` made."""
+    step = backend.files.put(table_file(id), table) + enlist(f"datasets:{tenant}", id)
+    for field, json in {"dataset": dataset, "notes": notes}.items():
+        value, keep = backend.files.put_document(f"{id}/{field}.json", json)
+        step += keep + write("HSET", keys.DATASET + id, "tenant", tenant, field, value)
+    backend.database.apply(step)
+
+
+def _field(backend: Backend, tenant: str, id: str, field: str) -> bytes:
+    owner, value = backend.database.redis.hmget(keys.DATASET + id, "tenant", field)
+    if owner != tenant:
+        raise NotFound.of("dataset", id)
+    return backend.files.document(value)
+
+
+def describe(backend: Backend, tenant: str, id: str) -> bytes:
+    """A `Dataset` as JSON."""
+    return _field(backend, tenant, id, "dataset")
+
+
+def notes(backend: Backend, tenant: str, id: str) -> list[Note]:
+    return _NOTES.validate_json(_field(backend, tenant, id, "notes"))
+
+
+def check_owner(backend: Backend, tenant: str, id: str) -> None:
+    if backend.database.redis.hget(keys.DATASET + id, "tenant") != tenant:
+        raise NotFound.of("dataset", id)
+
+
+def page(
+    backend: Backend, tenant: str, limit: int, after: str | None
+) -> tuple[list[bytes], str | None]:
+    """Very wide datasets make a page shorter than `limit`."""
+    ids, last = backend.database.page(f"datasets:{tenant}", limit, after)
+    found, size = [], 0
+    for id in ids:
+        try:
+            found.append(describe(backend, tenant, id))
+        except (NotFound, FileNotFoundError):  # deleted meanwhile
+            continue
+        size += len(found[-1])
+        if size > PAGE_BYTES and id != ids[-1]:
+            return found, id
+    return found, last
+
+
+def hold(tenant: str, id: str, holder: str) -> Step:
+    """Keeps the dataset from being deleted until `let_go`. Stale if it is gone already."""
+    exists = Step(requires=((keys.DATASET + id, "tenant", tenant),))
+    return exists + write("SADD", keys.HOLDERS + id, holder)
+
+
+def let_go(id: str, holder: str) -> Step:
+    return write("SREM", keys.HOLDERS + id, holder)
+
+
+def delete(backend: Backend, tenant: str, id: str) -> None:
+    check_owner(backend, tenant, id)
+    if holder := backend.database.run("delete_dataset", delist(f"datasets:{tenant}", id), id=id):
+        raise Conflict(f"'{holder}' still needs this dataset. Let it finish, or delete it first.")
+    backend.files.discard(id)

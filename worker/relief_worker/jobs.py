@@ -1,0 +1,168 @@
+"""Scoring jobs, as the API submits and reads them."""
+
+import json
+from pathlib import Path
+
+from pydantic import ConfigDict
+
+from relief_core.cost import Cost
+from relief_core.errors import InputError
+from relief_core.model import Model
+from relief_core.notes import Note
+from relief_core.problem import plan
+from relief_core.request import ScoreRequest
+from relief_core.scoring import check
+from relief_core.table import Table
+from relief_worker import datasets
+from relief_worker.backend import Backend
+from relief_worker.errors import Conflict, NotFound
+from relief_worker.settings import Settings
+from relief_worker.sources import TableRequest
+from relief_worker.states import WorkState, state_of
+from relief_worker.store.database import Stale, new_id
+from relief_worker.store.work import Idempotency, Order, Work
+
+KIND = "job"
+
+
+class JobRequest(ScoreRequest, TableRequest):
+    """What to score. Only a table and `target` are needed."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"dataset_id": "dataset_0665f1c2a9b3d47c1e0a52b9f3", "target": "fault"}]
+        }
+    )
+
+
+class Job(WorkState):
+    """A scoring job. Once it has succeeded, its weights can be fetched."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "id": "job_0665f1c2b07e11d94f3a60c8e2",
+                    "status": "running",
+                    "progress": 0.4,
+                    "eta_seconds": 12.5,
+                    "error": None,
+                    "created_at": "2027-01-04T09:30:05Z",
+                    "started_at": "2027-01-04T09:30:05Z",
+                    "finished_at": None,
+                    "expires_at": None,
+                    "dataset_id": "dataset_0665f1c2a9b3d47c1e0a52b9f3",
+                    "target": "fault",
+                }
+            ]
+        }
+    )
+
+    dataset_id: str | None
+    """The dataset that is scored, unless the data came inline."""
+    target: str
+    """The column that the features are scored against."""
+
+    @classmethod
+    def of(cls, work: Work) -> "Job":
+        return cls.model_validate(state_of(work) | json.loads(work.summary))
+
+
+class JobPayload(Model):
+    """All that a worker needs."""
+
+    request: ScoreRequest
+    table_file: str
+    notes: list[Note]
+    shareable: bool
+
+
+def listing(tenant: str) -> str:
+    return f"jobs:{tenant}"
+
+
+def check_cost(cost: Cost, settings: Settings) -> None:
+    cure = "Set `sample` in `algorithm` to score fewer target rows, or choose fewer `features`."
+    if cost.seconds > settings.max_job_seconds:
+        raise InputError(
+            f"This job would take about {cost.seconds:,.0f} seconds of one core, and the limit is "
+            f"{settings.max_job_seconds:,g} (RELIEF_MAX_JOB_SECONDS). {cure}"
+        )
+    if cost.bytes > settings.max_job_bytes:
+        raise InputError(
+            f"This job would need about {cost.bytes / 1e6:,.0f} MB of memory, and the limit is "
+            f"{settings.max_job_bytes / 1e6:,.0f} MB (RELIEF_MAX_JOB_BYTES). {cure}"
+        )
+
+
+def admit(table: Table, request: ScoreRequest, settings: Settings) -> Cost:
+    """Refuses a request that is wrong for this table, or past a limit."""
+    target = plan(table, request).target
+    if target.task == "classification":
+        classes = int(target.classes.max()) + 1
+        cure = "Merge rare classes, or choose another target"
+        settings.check("max_classes", classes, "The target has {} classes", cure)
+    cost = check(table, request)
+    check_cost(cost, settings)
+    return cost
+
+
+def submit(
+    backend: Backend,
+    tenant: str,
+    request: JobRequest,
+    idempotency: Idempotency | None = None,
+    request_id: str = "",
+) -> Work:
+    if first := backend.work.repeated(tenant, idempotency):
+        return first
+    source = request.open(backend, tenant)
+    cost = admit(source.table, request, backend.settings)
+    id = new_id(KIND)
+    file, keep, let_go = source.keep_for(backend, id)
+    payload = JobPayload(
+        request=request, table_file=file, notes=source.notes, shareable=cost.shareable
+    )
+    order = Order(
+        id=id,
+        kind=KIND,
+        tenant=tenant,
+        listing=listing(tenant),
+        payload=payload.model_dump_json(exclude_unset=True).encode(),
+        seconds=cost.seconds,
+        summary=json.dumps({"dataset_id": request.dataset_id, "target": request.target}),
+        request_id=request_id,
+        idempotency=idempotency,
+        on_submit=keep,
+        on_end=let_go,
+    )
+    try:
+        return backend.work.submit(order)
+    except Stale:
+        raise NotFound.of("dataset", str(request.dataset_id)) from None
+
+
+def result(backend: Backend, tenant: str, id: str) -> bytes:
+    """A `Ranking` as JSON."""
+    work = backend.work.get(tenant, KIND, id)
+    if work.result is not None:
+        return backend.files.document(work.result)
+    if work.error:
+        raise Conflict(f"The job failed, so it has no result. {work.error}")
+    if work.ended:
+        raise Conflict("The job was cancelled, so it has no result. Submit it again.")
+    raise Conflict(f"The job is still {work.status}. GET /v1/jobs/{id}?wait=60 waits for its end.")
+
+
+def table_path(backend: Backend, tenant: str, id: str) -> Path:
+    """The table that the job scored."""
+    dataset_id = Job.of(backend.work.get(tenant, KIND, id)).dataset_id
+    try:
+        if dataset_id:
+            datasets.check_owner(backend, tenant, dataset_id)
+    except NotFound:
+        raise Conflict(
+            "This needs the job's dataset, which has been deleted. Upload it again and score it, "
+            "or give /table the new `dataset_id`."
+        ) from None
+    return backend.files.bucket.path(datasets.table_file(dataset_id or id))

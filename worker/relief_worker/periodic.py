@@ -1,0 +1,27 @@
+"""Chores that repeat in the background."""
+
+from collections.abc import Callable
+from threading import Event, Thread
+
+from redis import RedisError
+
+from relief_worker.errors import StorageDown
+from relief_worker.logs import log
+
+
+def repeat(chore: Callable[[], object], seconds: float, stop: Event) -> Thread:
+    """Runs `chore` on a thread now and then every `seconds`, whatever it raises, until `stop`."""
+
+    def loop() -> None:
+        while not stop.is_set():
+            try:
+                chore()
+            except (RedisError, StorageDown, FileNotFoundError) as error:
+                log.warning("chore put off", cause=type(error).__name__)
+            except Exception:
+                log.exception("chore failed")
+            stop.wait(seconds)
+
+    thread = Thread(target=loop, daemon=True)
+    thread.start()
+    return thread

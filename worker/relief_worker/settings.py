@@ -1,0 +1,125 @@
+"""Every setting. Each is read from the variable `RELIEF_<NAME>` and checked at start."""
+
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import psutil
+from platformdirs import user_data_path
+from pydantic import Field, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from relief_worker.errors import SetupError
+from relief_worker.tables.limits import TableLimits
+
+
+class Settings(BaseSettings, TableLimits):
+    model_config = SettingsConfigDict(
+        env_prefix="RELIEF_",
+        env_ignore_empty=True,
+        strict=False,
+        frozen=True,
+        use_attribute_docstrings=True,
+    )
+
+    host: str = "127.0.0.1"
+    """The address that the API listens on. Any but loopback needs `api_keys`."""
+    port: int = Field(8000, ge=0, le=65535)
+    """The port that the API listens on. With 0, `relief serve` picks a free one."""
+    api_keys: SecretStr = SecretStr("")
+    """`tenant:key` pairs, separated by commas. A tenant may have several keys."""
+    data_dir: Path = user_data_path("relief")
+    """Holds temporary files, and whatever `redis_url` and `storage_url` do not put elsewhere."""
+    redis_url: SecretStr | None = None
+    """A `redis://`, `rediss://` or `unix://` URL. Without it, `relief serve` runs its own."""
+    storage_url: str | None = Field(None, pattern=r"^(file:///|s3://).+")
+    """Where tables and large results are kept: `file:///path` or `s3://bucket/prefix`."""
+    cache_bytes: PositiveInt = 10 * 2**30
+    """How much of `s3://` storage each host keeps a copy of."""
+    min_free_bytes: int = Field(64 * 2**20, ge=0)
+    """New files are refused below this much free disk, which leaves Redis room for its log."""
+
+    max_upload_bytes: PositiveInt = 2 * 2**30
+    """The largest upload."""
+    max_body_bytes: PositiveInt = 32 * 2**20
+    """The largest JSON body, inline data included."""
+    max_job_seconds: float = Field(86_400, gt=0)
+    """The most work that one job may be estimated at, in seconds of one core."""
+    max_job_bytes: PositiveInt = int(psutil.virtual_memory().total * 0.8)
+    """The most memory that one job may be estimated at. By default, 80% of this machine's."""
+    max_queued: PositiveInt = 5_000
+    """The most unfinished work that one tenant may have."""
+    result_ttl_seconds: float = Field(30 * 86_400, gt=0)
+    """How long finished work and its result are kept."""
+
+    threads: PositiveInt | None = None
+    """The threads that one job computes on. By default, one for each core."""
+    long_slots: PositiveInt = 2
+    """How many long jobs one worker runs at a time."""
+    short_slots: PositiveInt = 2
+    """How many short jobs one worker runs at a time, beside the long ones."""
+    short_seconds: float = Field(1, ge=0)
+    """Work estimated at less than this, in seconds of one core, is short."""
+    lease_seconds: float = Field(15, ge=1)
+    """How long a worker may be silent before its work goes to another."""
+    max_attempts: PositiveInt = 4
+    """How often work may lose its worker before it fails."""
+
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """The least important events that are logged."""
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, path: Path) -> Path:
+        return path.expanduser().resolve()
+
+    @field_validator("redis_url")
+    @classmethod
+    def _known_scheme(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
+            raise ValueError("it must start with redis://, rediss:// or unix://")
+        return url
+
+    @field_validator("api_keys")
+    @classmethod
+    def _well_formed(cls, keys: SecretStr) -> SecretStr:
+        _tenants_by_key(keys)
+        return keys
+
+    @cached_property
+    def tenants_by_key(self) -> dict[str, str]:
+        return _tenants_by_key(self.api_keys)
+
+    @property
+    def redis_address(self) -> str:
+        if self.redis_url is None:
+            raise SetupError(
+                "RELIEF_REDIS_URL is not set. Point it at the Redis that all roles share, "
+                "or use `relief serve`, which runs its own."
+            )
+        return self.redis_url.get_secret_value()
+
+
+def _tenants_by_key(keys: SecretStr) -> dict[str, str]:
+    tenants: dict[str, str] = {}
+    entries = keys.get_secret_value().split(",") if keys else []
+    for number, entry in enumerate(entries, 1):
+        pair = re.fullmatch(r"([\w.-]+):([!-~]+)", entry.strip(), re.ASCII)
+        if pair is None:
+            raise ValueError(f"entry {number} is not of the form tenant:key")
+        if tenants.setdefault(pair[2], pair[1]) != pair[1]:
+            raise ValueError(f"entry {number} has the key of another tenant")
+    return tenants
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        # Pydantic's own text would quote the value, which may be a secret.
+        faults = [
+            f"RELIEF_{str(fault['loc'][0]).upper()}: {fault['msg'].removeprefix('Value error, ')}."
+            for fault in error.errors()
+        ]
+        raise SetupError(" ".join(faults)) from None

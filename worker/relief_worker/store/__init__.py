@@ -1,0 +1,1 @@
+"""What outlives a process: state in Redis, and files in object storage."""

@@ -1,0 +1,99 @@
+"""Files that Redis refers to, written so that no crash can leak one.
+
+A file is listed as garbage before it is written, and taken off that list by the same atomic step
+that first refers to it. Its name starts with the id of its owner, whose deletion takes it along.
+"""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from relief_core.table import Table
+from relief_worker.errors import DiskFull
+from relief_worker.settings import Settings
+from relief_worker.store import keys
+from relief_worker.store.buckets import Bucket, open_bucket
+from relief_worker.store.database import NOTHING, Database, Step, write
+from relief_worker.tables.files import load_table
+
+ABANDONED_SECONDS = 6 * 3600
+INLINE_BYTES = 32 * 2**10
+CACHED_TABLE_BYTES = 8 * 2**20
+_FILE_MARK = "@"
+
+# Only small tables are kept open: an open table holds on to its disk space after it is deleted.
+_load_small_table = lru_cache(maxsize=16)(load_table)
+
+
+class Files:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._settings = settings
+        self._database = database
+        self._scratch = settings.data_dir / "scratch"
+        self._scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    @cached_property
+    def bucket(self) -> Bucket:
+        return open_bucket(self._settings, self._scratch)
+
+    def check_room(self, needed: int = 0) -> None:
+        if shutil.disk_usage(self._scratch).free - needed < self._settings.min_free_bytes:
+            raise DiskFull("The disk is full. Delete datasets or jobs, or give it more room.")
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A local folder that is deleted afterwards."""
+        self.check_room()
+        with TemporaryDirectory(dir=self._scratch) as folder:
+            yield Path(folder)
+
+    def put(self, name: str, source: Path) -> Step:
+        """Moves a file into storage. It stays only if the returned step is run."""
+        self._database.schedule(keys.GARBAGE, name, ABANDONED_SECONDS)
+        self.bucket.put(name, source)
+        return write("ZREM", keys.GARBAGE, name)
+
+    def put_document(self, name: str, json: bytes) -> tuple[str, Step]:
+        """What Redis should hold for `json`: itself or, as big values stall Redis, a reference."""
+        if len(json) <= INLINE_BYTES:
+            return json.decode(), NOTHING
+        with self.scratch() as folder:
+            (folder / "document").write_bytes(json)
+            return _FILE_MARK + name, self.put(name, folder / "document")
+
+    def document(self, value: str) -> bytes:
+        if value.startswith(_FILE_MARK):
+            return self.bucket.path(value.removeprefix(_FILE_MARK)).read_bytes()
+        return value.encode()
+
+    def table(self, name: str) -> Table:
+        path = self.bucket.path(name)
+        small = path.stat().st_size <= CACHED_TABLE_BYTES
+        return _load_small_table(path) if small else load_table(path)
+
+    def discard(self, name: str) -> None:
+        """Deletes a file or folder that nothing refers to."""
+        self.bucket.delete(name)
+        self._database.redis.zrem(keys.GARBAGE, name)
+
+    def abandon(self, step: Step) -> None:
+        """Deletes the files that `step` would have kept, once it is certain not to run."""
+        for command in step.writes:
+            if command[:2] == ("ZREM", keys.GARBAGE):
+                self.discard(command[2])
+
+    def collect_garbage(self) -> None:
+        for name in self._database.due(keys.GARBAGE):
+            self.discard(name)
+
+    def tidy(self) -> None:
+        """Frees this host's disk of what killed processes and the cache have left."""
+        for folder in os.scandir(self._scratch):
+            if time.time() - folder.stat().st_mtime > ABANDONED_SECONDS:
+                shutil.rmtree(folder, ignore_errors=True)
+        self.bucket.tidy()

@@ -1,0 +1,28 @@
+"""Every Redis key. A name that ends in a colon is a prefix. Lua scripts see the same names.
+
+Times are milliseconds on the Redis server's clock, so hosts need not agree on the time.
+"""
+
+FORMAT = "relief:format"  # the version of this layout
+PROBE = "relief:probe"  # written to learn whether Redis takes writes
+METRICS = "relief:metrics"  # hash: series -> value
+GARBAGE = "relief:garbage"  # sorted set: file or folder -> when to delete it
+LISTING = "relief:list:"  # + name. Sorted set of ids, which sort by age
+PRESENT = "relief:present:"  # + role. Sorted set: node -> when it counts as gone
+
+DATASET = "relief:dataset:"  # + id. Hash
+HOLDERS = "relief:holders:"  # + dataset id. Set of the ids of whatever needs the dataset
+
+WORK = "relief:work:"  # + id. Hash
+UNFINISHED = "relief:unfinished:"  # + tenant. Set of ids
+IDEMPOTENCY = "relief:idempotency:"  # + tenant:digest. Hash: id, fingerprint
+MESSAGES = "relief:messages:"  # + queue. Celery's list
+QUEUED = "relief:queued:"  # + queue. Sorted set: id -> when its message was sent
+REACHED = "relief:reached"  # sorted set: queue -> when the newest claimed message was sent
+LEASES = "relief:leases"  # sorted set: id -> when its lease ends
+EXPIRY = "relief:expiry"  # sorted set: id -> when to delete it
+ENDED = "relief:ended"  # channel of ids
+
+CREW = "relief:crew:"  # + job id. Sorted set: member -> when its lease ends
+HELD = "relief:held:"  # + job id. Hash: member -> the shard it computes
+SHARDS = "relief:shards:"  # + job id. Hash: each pass's counters, and each finished shard's file

@@ -1,0 +1,2 @@
+if is_stale() then return 'stale' end
+run(args.writes)

@@ -1,0 +1,1 @@
+if is_unfinished(args.id) then finish(args.id, 'cancelled') end

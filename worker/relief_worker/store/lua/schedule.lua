@@ -1,0 +1,1 @@
+redis.call('ZADD', args.key, now + args.delay, args.member)

@@ -1,0 +1,201 @@
+"""Work of any kind, which ends exactly once whatever happens to the processes that run it.
+
+Work is written first and its message sent second. A worker claims it with a lease and a token,
+renews the lease while it computes, and can commit only while the token holds. The sweep sends
+again whatever lost its lease or its message. Each change of state is one script in lua/.
+"""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from hashlib import sha256
+from typing import Any, Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict
+
+from relief_core.errors import InputError
+from relief_worker.broker import Broker, Queue
+from relief_worker.errors import NotFound, TooBusy
+from relief_worker.settings import Settings
+from relief_worker.store import keys
+from relief_worker.store.database import NOTHING, Database, Stale, Step, delist, enlist, write
+from relief_worker.store.files import Files
+
+Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+class Work(BaseModel):
+    """A work hash. `payload` and `result` are read with `Files.document`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    kind: str
+    tenant: str
+    status: Status
+    summary: str
+    payload: str
+    seconds: float
+    request_id: str
+    created_at: datetime
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+    expires_at: datetime | None = None
+    progress: float = 0
+    eta_seconds: float | None = None
+    error: str | None = None
+    result: str | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.finished_at is not None
+
+
+@dataclass(frozen=True)
+class Idempotency:
+    """The client's key for a request, and a digest of what the request asked for."""
+
+    key: str
+    fingerprint: str
+
+    def redis_key(self, tenant: str) -> str:
+        return f"{keys.IDEMPOTENCY}{tenant}:{sha256(self.key.encode()).hexdigest()}"
+
+
+@dataclass(frozen=True)
+class Order:
+    """Work to be submitted."""
+
+    id: str
+    kind: str  # chooses the function in `worker.KINDS` that does it
+    tenant: str
+    listing: str  # the list that it appears in
+    payload: bytes  # JSON of any size, for that function
+    seconds: float  # the estimate on one core, which chooses the queue
+    summary: str = "{}"  # small JSON, for lists
+    request_id: str = ""
+    idempotency: Idempotency | None = None
+    on_submit: Step = NOTHING
+    on_end: Step = NOTHING  # written however it ends: success, failure, cancel or deletion
+    on_delete: Step = NOTHING  # written when it is deleted or expires
+
+
+def _parse(fields: dict[str, Any] | list[str]) -> Work:
+    if isinstance(fields, list):  # a script's HGETALL
+        fields = dict(zip(fields[::2], fields[1::2], strict=True))
+    times = {
+        name: datetime.fromtimestamp(int(value) / 1000, UTC)
+        for name, value in fields.items()
+        if name.endswith("_at")
+    }
+    return Work.model_validate(fields | times)
+
+
+class WorkStore:
+    def __init__(
+        self, settings: Settings, database: Database, files: Files, broker: Broker
+    ) -> None:
+        self._settings = settings
+        self._database = database
+        self._files = files
+        self._broker = broker
+        self._lease = round(settings.lease_seconds * 1000)
+
+    def submit(self, order: Order) -> Work:
+        """Queues the order, or returns the work that its idempotency key already started."""
+        payload, keep_payload = self._files.put_document(f"{order.id}/payload.json", order.payload)
+        queue: Queue = "short" if order.seconds < self._settings.short_seconds else "long"
+        step = order.on_submit + keep_payload + enlist(order.listing, order.id)
+        try:
+            reply = self._write(order, queue, payload, step)
+        except Stale:
+            self._files.abandon(step)
+            raise
+        if isinstance(reply, list):
+            self._broker.send("perform", order.id, queue)
+            return _parse(reply)
+        self._files.abandon(step)
+        if reply == "repeat" and (first := self.repeated(order.tenant, order.idempotency)):
+            return first
+        raise TooBusy(
+            f"You have {self._settings.max_queued:,} unfinished jobs and checks, which is the "
+            "limit (RELIEF_MAX_QUEUED). Try again when some have finished, or cancel some."
+        )
+
+    def _write(self, order: Order, queue: Queue, payload: str, step: Step) -> Any:
+        on_delete = order.on_delete + delist(order.listing, order.id)
+        guard = {}
+        if order.idempotency:
+            key = guard["idempotency"] = order.idempotency.redis_key(order.tenant)
+            step += write("HSET", key, "id", order.id, "fingerprint", order.idempotency.fingerprint)
+            on_delete += write("DEL", key)
+        fields = {
+            "id": order.id,
+            "kind": order.kind,
+            "tenant": order.tenant,
+            "queue": queue,
+            "summary": order.summary,
+            "payload": payload,
+            "seconds": order.seconds,
+            "request_id": order.request_id,
+            "ttl": round(self._settings.result_ttl_seconds * 1000),
+            "on_end": json.dumps(order.on_end.writes),
+            "on_delete": json.dumps(on_delete.writes),
+        }
+        limit = self._settings.max_queued
+        return self._database.run(
+            "submit", step, id=order.id, fields=fields, max_queued=limit, **guard
+        )
+
+    def repeated(self, tenant: str, idempotency: Idempotency | None) -> Work | None:
+        """The work that an earlier request with the same key started."""
+        first = idempotency and self._database.redis.hgetall(idempotency.redis_key(tenant))
+        if not (idempotency and first):
+            return None
+        if first["fingerprint"] != idempotency.fingerprint:
+            raise InputError(
+                f"This Idempotency-Key started '{first['id']}', with a different request. "
+                "Repeat that request unchanged, or use a new key."
+            )
+        return self.find(first["id"])
+
+    def find(self, id: str) -> Work | None:
+        fields = self._database.redis.hgetall(keys.WORK + id)
+        return _parse(fields) if fields else None
+
+    def get(self, tenant: str, kind: str, id: str) -> Work:
+        work = self.find(id)
+        if work is None or (work.tenant, work.kind) != (tenant, kind):
+            raise NotFound.of(kind, id)
+        return work
+
+    def page(self, listing: str, limit: int, after: str | None) -> tuple[list[Work], str | None]:
+        ids, last = self._database.page(listing, limit, after)
+        pipeline = self._database.redis.pipeline(transaction=False)
+        for id in ids:
+            pipeline.hgetall(keys.WORK + id)
+        return [_parse(fields) for fields in pipeline.execute() if fields], last
+
+    def cancel(self, id: str) -> None:
+        """Does nothing to work that has ended."""
+        self._database.run("cancel", id=id)
+
+    def delete(self, id: str) -> None:
+        self._database.run("delete", id=id)
+        self._files.discard(id)
+
+    def claim(self, id: str, token: str) -> Work | None:
+        fields = self._database.run("claim", id=id, token=token, lease=self._lease)
+        return _parse(fields) if fields else None
+
+    def renew(self, id: str, token: str, progress: float, eta_seconds: float) -> bool:
+        """False once the work is cancelled, deleted or given to another attempt."""
+        state = {"progress": progress, "eta_seconds": eta_seconds, "lease": self._lease}
+        return bool(self._database.run("renew", NOTHING, id=id, token=token, **state))
+
+    def release(self, id: str, token: str) -> None:
+        self._database.run("release", id=id, token=token)
+
+    def commit(self, id: str, token: str, status: Status, step: Step) -> bool:
+        """Ends the work and runs `step`, unless the lease is lost. Safe to repeat."""
+        return bool(self._database.run("commit", step, id=id, token=token, status=status))

@@ -1,0 +1,63 @@
+"""The beat role: chores that run every second. Any number of beats may run at once."""
+
+import signal
+from collections.abc import Callable
+from functools import partial
+from threading import Event
+
+from relief_worker.backend import Backend
+from relief_worker.broker import QUEUES
+from relief_worker.logs import log
+from relief_worker.periodic import repeat
+from relief_worker.presence import announce
+from relief_worker.store import keys
+
+
+def reclaim_lapsed_work(backend: Backend) -> None:
+    settings = backend.settings
+    # While Redis was down nobody could renew, so workers get one lease to show that they live.
+    if backend.database.redis.info("server")["uptime_in_seconds"] <= settings.lease_seconds:
+        return
+    error = (
+        f"The worker died or stalled on each of {settings.max_attempts} attempts, most likely for "
+        "lack of memory. Score fewer rows or features, or give the workers more memory."
+    )
+    for id in backend.database.run("reclaim", max_attempts=settings.max_attempts, error=error):
+        log.warning("lease lost", work_id=id)
+
+
+def send_missing_messages(backend: Backend) -> None:
+    grace = round(backend.settings.lease_seconds * 1000 / 3)
+    for queue in QUEUES:
+        for id in backend.database.run("unsent", queue=queue, grace=grace):
+            backend.broker.send("perform", id, queue)
+
+
+def delete_expired_work(backend: Backend) -> None:
+    for id in backend.database.due(keys.EXPIRY):
+        backend.work.delete(id)
+
+
+def collect_garbage(backend: Backend) -> None:
+    backend.files.collect_garbage()
+
+
+# Each has a thread of its own, so a slow one delays no other. Each must be safe to run twice.
+CHORES: list[Callable[[Backend], None]] = [
+    partial(announce, role="beat"),
+    reclaim_lapsed_work,
+    send_missing_messages,
+    delete_expired_work,
+    collect_garbage,
+]
+
+
+def run_beat(backend: Backend) -> None:
+    """Until SIGTERM or Ctrl-C."""
+    endings = {signal.SIGINT, signal.SIGTERM}
+    stop = Event()
+    for ending in endings:
+        signal.signal(ending, lambda *_: stop.set())
+    threads = [repeat(partial(chore, backend), 1, stop) for chore in CHORES]
+    for thread in threads:
+        thread.join()
