@@ -1,0 +1,221 @@
+"""Splitting a block of delimited lines into cells.
+
+Regular blocks go to polars. It pads short rows and is lenient about quotes, so any block in doubt
+goes to the csv module, which is slower but strict, and knows its line numbers.
+"""
+
+import csv
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from io import StringIO
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from relief_core.errors import InputError
+from relief_core.table import Flags, Indices
+from relief_worker.tables import missing
+from relief_worker.tables.formats.dialect import records
+from relief_worker.tables.grid import Texts
+from relief_worker.tables.narrow import EXACT_WHOLE_NUMBERS, Matrix, narrowed
+from relief_worker.tables.options import DecimalMark
+
+# Past this, polars spends longer on setting up columns than on parsing them.
+_WIDEST_FRAME = 500
+
+
+@dataclass(frozen=True)
+class Block:
+    numbers: Matrix
+    texts: Texts
+    surprises: Flags
+    """The columns that were expected to hold plain numbers, and did not."""
+    lines: Indices
+    """The line on which each row starts."""
+    next_line: int
+    unfinished: bytes = b""
+    """The lines of a last record whose quoted cell goes on in the next block."""
+
+
+@dataclass(frozen=True)
+class Splitter:
+    delimiter: str
+    decimal: DecimalMark | None
+    """None while it is unknown, and then only whole numbers are plain."""
+    markers: Sequence[str] | None
+    named_width: int
+    """A row may lack the unnamed columns after this many."""
+    is_text: Flags
+
+    @property
+    def width(self) -> int:
+        return len(self.is_text)
+
+    def split(self, data: bytes, first_line: int) -> Block:
+        """`data` is whole lines of UTF-8."""
+        plain = self._unquoted(data)
+        if plain is not None:
+            block = self._split_typed(plain, first_line) or self._split_flat(plain, first_line)
+            if block:
+                return block
+        return self._split_strictly(data, first_line)
+
+    def surprises_in(self, rows: Sequence[list[str]]) -> Flags:
+        """The columns in which these rows have anything but plain numbers."""
+        whole = [row[: self.width] for row in rows if len(row) >= self.width]
+        cells = pl.Series(list(chain(*whole)), dtype=pl.String)
+        return self._block_of_cells(cells, np.arange(len(whole)), 0).surprises
+
+    def _unquoted(self, data: bytes) -> bytes | None:
+        """The lines without their quotes, if every delimiter and line end in them is a real one."""
+        if self.delimiter == " " and (b"  " in data or b"\n " in data or data.startswith(b" ")):
+            return None
+        if b'"' not in data:
+            return data
+        delimiter = rf"\x{ord(self.delimiter):02x}"
+        cell = rf'[^"\n{delimiter}]*'
+        simple = rf'^(?:(?:"{cell}"|{cell})[\n{delimiter}])*$'
+        return data.replace(b'"', b"") if _series(data).str.contains(simple).item() else None
+
+    def _split_typed(self, data: bytes, first_line: int) -> Block | None:
+        """The fastest way, which parses numbers without making strings of them."""
+        if self.width > _WIDEST_FRAME or (self.decimal != "." and b"." in data):
+            return None
+        first = data[: data.index(b"\n")]
+        if first.count(self.delimiter.encode()) != self.width - 1 or not first.strip():
+            return None
+        types = [pl.String if is_text else pl.Float64 for is_text in self.is_text]
+        with suppress(pl.exceptions.PolarsError):
+            frame = pl.read_csv(
+                data,
+                has_header=False,
+                separator=self.delimiter,
+                quote_char=None,
+                schema={str(position): dtype for position, dtype in enumerate(types)},
+                decimal_comma=self.decimal == "," and self.delimiter != ",",
+            )
+            may_be_padded = frame.to_series(-1).has_nulls()
+            delimiters = frame.height * (self.width - 1)
+            if not may_be_padded or data.count(self.delimiter.encode()) == delimiters:
+                return self._block_of_frame(frame, first_line)
+        return None
+
+    def _block_of_frame(self, frame: pl.DataFrame, first_line: int) -> Block:
+        numbers = np.zeros(frame.shape, order="F")
+        for position in np.flatnonzero(~self.is_text).tolist():
+            start = 0
+            for chunk in frame.to_series(position).get_chunks():
+                numbers[start : start + len(chunk), position] = chunk.to_numpy()
+                start += len(chunk)
+        texts = [frame.to_series(position) for position in np.flatnonzero(self.is_text).tolist()]
+        cells = pl.concat(texts) if texts else pl.Series(dtype=pl.String)
+        lines = first_line + np.arange(frame.height)
+        surprises = np.zeros(self.width, bool)
+        return self._block(numbers, cells, surprises, lines, first_line + frame.height)
+
+    def _split_flat(self, data: bytes, first_line: int) -> Block | None:
+        """All cells as one long column, so that the width of the table costs nothing."""
+        lines = _series(data[:-1]).str.split("\n").explode(empty_as_null=False)
+        rows = lines.str.split(self.delimiter)
+        if (rows.list.len() != self.width).any():
+            return None
+        cells = rows.explode(empty_as_null=False)
+        return self._block_of_cells(
+            cells, first_line + np.arange(len(rows)), first_line + len(rows)
+        )
+
+    def _split_strictly(self, data: bytes, first_line: int) -> Block:
+        lines = StringIO(data.decode(), newline="\n").readlines()
+        cells: list[str] = []
+        starts = []
+        finished = 0
+        try:
+            for before, row in records(lines, self.delimiter):
+                finished = before + 1 + "".join(row).count("\n")
+                if len(row) != self.width:
+                    row = self._fitted(row, first_line + before)
+                if row:
+                    cells += row
+                    starts.append(first_line + before)
+        except csv.Error as error:
+            if "unexpected end of data" not in str(error):
+                raise broken_quotes(first_line + finished) from error
+        return self._block_of_cells(
+            pl.Series(cells, dtype=pl.String),
+            np.array(starts, np.intp),
+            first_line + finished,
+            "".join(lines[finished:]).encode(),
+        )
+
+    def _fitted(self, row: list[str], line: int) -> list[str]:
+        """The row at the table's width if only empty cells differ, or nothing if it is blank."""
+        if re.fullmatch(r"[\s\x00\x1a]*", "".join(row)):
+            return []
+        if len(row) >= self.named_width and not "".join(row[self.width :]).strip():
+            return row[: self.width] + [""] * (self.width - len(row))
+        if len(row) < self.width:
+            cure = "Add the missing cells or delete the line. If it is the last, the file may be "
+            cure += "truncated"
+        else:
+            cure = "Put quotes around any cell that holds the delimiter, and name every column"
+        raise InputError(
+            f"The rows are ragged: line {line} has {len(row):,} cells, but the table has "
+            f"{self.width:,} columns separated by {self.delimiter!r}. {cure}."
+        )
+
+    def _block_of_cells(
+        self, cells: pl.Series, lines: Indices, next_line: int, unfinished: bytes = b""
+    ) -> Block:
+        """`cells` is in row-major order."""
+        shape = (len(lines), self.width)
+        text_places = np.flatnonzero(self.is_text)[:, None] + np.arange(len(lines)) * self.width
+        parsed = self._plain_numbers(cells)
+        numbers = parsed.to_numpy(writable=True)
+        doubtful = np.flatnonzero(np.isnan(numbers))
+        doubtful = doubtful[~self.is_text[doubtful % self.width]]
+        retried = cells.gather(doubtful).str.strip_chars()
+        numbers[doubtful] = self._plain_numbers(retried).to_numpy()
+        is_marker = retried.to_frame("text").select(missing.among_numbers(pl.first(), self.markers))
+        surprises = np.zeros(self.width, bool)
+        stray = np.isnan(numbers[doubtful]) & ~is_marker.to_series().to_numpy()
+        surprises[doubtful[stray] % self.width] = True
+        numbers[text_places] = 0
+        texts = cells.gather(text_places.ravel())
+        return self._block(numbers.reshape(shape), texts, surprises, lines, next_line, unfinished)
+
+    def _plain_numbers(self, cells: pl.Series) -> pl.Series:
+        if self.decimal != ".":
+            swaps = {".": "!", ",": "."} if self.decimal else {".": "!"}
+            cells = cells.str.replace_many(swaps)
+        return cells.cast(pl.Float64, strict=False)
+
+    def _block(
+        self,
+        numbers: Matrix,
+        cells: pl.Series,
+        surprises: Flags,
+        lines: Indices,
+        next_line: int,
+        unfinished: bytes = b"",
+    ) -> Block:
+        numbers = narrowed(numbers)
+        if numbers.dtype.kind == "f" and len(numbers):
+            largest = np.fmax(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
+            surprises = surprises | (largest >= EXACT_WHOLE_NUMBERS)
+        texts = Texts.of(cells.to_arrow(), (len(lines), int(self.is_text.sum())))
+        return Block(numbers, texts, surprises, lines, next_line, unfinished)
+
+
+def broken_quotes(line: int) -> InputError:
+    return InputError(
+        f"The row at line {line} has a quote that is not closed where its cell ends, or a cell of "
+        f"over {csv.field_size_limit():,} characters. If the file is not truncated, close the "
+        'quote, and write a quote inside a cell as "".'
+    )
+
+
+def _series(data: bytes) -> pl.Series:
+    return pl.Series([data.decode()])

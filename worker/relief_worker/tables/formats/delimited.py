@@ -1,0 +1,157 @@
+"""CSV, TSV and other delimited text, read a block of lines at a time."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from io import BytesIO
+
+import numpy as np
+
+from relief_core.table import Flags
+from relief_worker.tables import names
+from relief_worker.tables.formats import dialect
+from relief_worker.tables.formats.blocks import Block, Splitter, broken_quotes
+from relief_worker.tables.formats.source import Source
+from relief_worker.tables.grid import Grid, Texts, stack
+from relief_worker.tables.header import HEAD_ROWS, Layout, find_layout
+from relief_worker.tables.limits import TooLarge
+from relief_worker.tables.options import Reading
+
+_HEAD_BYTES = 2**20
+_FEWEST_HEAD_LINES = 6
+_LINE_BYTES_PER_COLUMN = 128
+
+
+def parse(source: Source) -> Grid:
+    options = source.options
+    head = _head_lines(source)
+    delimiter = options.delimiter or dialect.find_delimiter(head[-HEAD_ROWS:])
+    layout = _layout(head, delimiter, source)
+    source.limits.check_columns(len(layout.names))
+    proven = options.decimal or dialect.find_decimal(layout.body)
+    # A comma between cells goes with a decimal point. Other delimiters go with either mark.
+    decimal = proven or ("." if delimiter == "," else None)
+    named = [position + 1 for position, name in enumerate(layout.names) if name]
+    splitter = Splitter(
+        delimiter,
+        decimal,
+        options.missing,
+        named_width=max(named, default=len(layout.names)),
+        is_text=_given_as_labels(layout.names, source),
+    )
+    splitter, blocks = _read_body(source, splitter, layout)
+    lines = np.concatenate([block.lines for block in blocks])
+    return Grid(
+        layout.names,
+        stack([block.numbers for block in blocks], axis=0),
+        np.flatnonzero(splitter.is_text),
+        Texts.join([block.texts for block in blocks], axis=0),
+        Reading(
+            format="csv",
+            encoding=source.encoding,
+            delimiter=delimiter,
+            decimal=decimal or ".",
+            header_row=layout.header_line,
+        ),
+        place=lambda row: f"line {lines[row]}",
+        likely_decimal=decimal,
+        point_unless_denied=delimiter != ";",
+        notes=layout.notes,
+    )
+
+
+def _head_lines(source: Source) -> list[str]:
+    """Enough lines to find the layout: a few hundred, or a few if they are very long."""
+    skipped = source.options.header_row or 0
+    lines: list[str] = []
+    size = filled = 0
+    for block in _line_blocks(source):
+        for line in BytesIO(block):
+            if len(line) > source.limits.max_columns:
+                _check_line_width(line, source)
+            lines.append(line.decode())
+            size += len(line)
+            filled += len(lines) > skipped and not line.isspace()
+            is_enough = size > _HEAD_BYTES and filled >= _FEWEST_HEAD_LINES
+            if is_enough or filled >= HEAD_ROWS or len(lines) > _HEAD_BYTES:
+                return lines
+    return lines
+
+
+def _check_line_width(line: bytes, source: Source) -> None:
+    """Refuses far too many columns before their cells are made. Numbers may hold commas too."""
+    columns = 1 + max(line.count(delimiter.encode()) for delimiter in dialect.DELIMITERS)
+    if columns > 3 * source.limits.max_columns:
+        source.limits.check_columns(columns)
+
+
+def _layout(head: list[str], delimiter: str, source: Source) -> Layout:
+    rows = dialect.head_rows(head, delimiter)
+    if len(rows) < 2:
+        line = 1
+        try:
+            for before, _ in dialect.records(head, delimiter):
+                line = before + 2
+        except csv.Error as error:
+            raise broken_quotes(line) from error
+    return find_layout(rows, source.options.header_row, "line")
+
+
+def _given_as_labels(written: Sequence[str], source: Source) -> Flags:
+    """These keep their spelling: as labels, 007 is not 7."""
+    given = source.options.column_types
+    if not given:
+        return np.zeros(len(written), bool)
+    final = (names.tidy(name) or names.made_up(at) for at, name in enumerate(written))
+    return np.array([given.get(name) == "categorical" for name in final])
+
+
+def _read_body(source: Source, splitter: Splitter, layout: Layout) -> tuple[Splitter, list[Block]]:
+    """Takes the columns that start with plain numbers to hold nothing else.
+
+    If a later cell shows otherwise, the file is read once more with those columns as text.
+    """
+    first_line = layout.body[0].line
+    surprises = splitter.surprises_in([row.cells for row in layout.body])
+    while True:
+        splitter = replace(splitter, is_text=splitter.is_text | surprises)
+        blocks = list(_blocks(source, splitter, first_line))
+        surprises = np.any([block.surprises for block in blocks], axis=0)
+        if not surprises.any():
+            return splitter, blocks
+        del blocks
+
+
+def _blocks(source: Source, splitter: Splitter, first_line: int) -> Iterator[Block]:
+    to_skip, line, rows, unfinished = first_line - 1, first_line, 0, b""
+    for data in _line_blocks(source):
+        if to_skip:
+            *skipped, data = data.split(b"\n", to_skip)
+            to_skip -= len(skipped)
+        if data:
+            block = splitter.split(unfinished + data, line)
+            line, unfinished = block.next_line, block.unfinished
+            rows += len(block.lines)
+            source.limits.check_shape(rows, splitter.width)
+            yield block
+    if unfinished:
+        raise broken_quotes(line)
+
+
+def _line_blocks(source: Source) -> Iterator[bytes]:
+    """The text in blocks that each end with a line end."""
+    longest = max(_HEAD_BYTES, source.limits.max_columns * _LINE_BYTES_PER_COLUMN)
+    rest = b""
+    for chunk in source.utf8_chunks():
+        end = chunk.rfind(b"\n") + 1
+        if end:
+            yield b"".join([rest, memoryview(chunk)[:end]])
+            rest = b""
+        rest += chunk[end:]
+        if len(rest) > longest:
+            raise TooLarge(
+                f"A line is longer than {longest:,} bytes. Send fewer columns, or raise "
+                "RELIEF_MAX_COLUMNS."
+            )
+    if rest:
+        yield rest + b"\n"

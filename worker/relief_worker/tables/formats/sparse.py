@@ -1,0 +1,37 @@
+"""A matrix of numbers that is never made dense."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from relief_core.errors import InputError
+from relief_core.table import Table
+from relief_worker.tables import missing, names
+from relief_worker.tables.limits import TableLimits
+from relief_worker.tables.messages import quoted
+from relief_worker.tables.narrow import narrowed
+from relief_worker.tables.options import Reading, ReadOptions
+
+
+@dataclass
+class Sparse:
+    names: list[str]
+    values: Any
+    reading: Reading
+
+    def to_table(self, options: ReadOptions, limits: TableLimits) -> Table:
+        names.check(self.names, limits)
+        if not self.values.shape[0]:
+            raise InputError("The table has no rows of data. Send it with at least one.")
+        for name, wanted in (options.column_types or {}).items():
+            if wanted == "categorical" and name in self.names:
+                raise InputError(
+                    f"A sparse table holds only numbers. Leave {quoted(name)} out of "
+                    "`column_types`, and name it in the job's `categorical`."
+                )
+        values = sparse.csc_array(self.values, dtype=np.float64)
+        values.sum_duplicates()
+        values.data = narrowed(missing.blank_out(values.data, options.missing))
+        return Table(self.names, values)

@@ -1,0 +1,96 @@
+"""A text column as categories."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from relief_core.table import Flags, Indices
+from relief_worker.tables import missing
+from relief_worker.tables.grid import STORED_NUMBER
+from relief_worker.tables.narrow import Matrix
+from relief_worker.tables.words import TextColumn
+
+# AA, a/a, AaBb: case tells the alleles apart.
+_GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1)+")
+_ONE_LETTER_ANSWERS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
+_LONGEST_CASE_CODE = 4
+
+
+@dataclass(frozen=True)
+class Categories:
+    levels: list[str]
+    codes: Matrix
+    """For each spelling in the column, its position in `levels`, or NaN."""
+    merged: list[list[str]]
+    """The groups of spellings that became one level."""
+    missing_spellings: list[str]
+
+
+def categories(column: TextColumn) -> Categories:
+    words = column.words
+    known = _known(column)
+    ids = column.ids[known]
+    spoken_for = _merge_case(column, ids, column.counts[known])
+    _, firsts, positions = np.unique(
+        words.label_ranks[spoken_for], return_index=True, return_inverse=True
+    )
+    codes = np.full(len(column.ids), np.nan)
+    codes[known] = positions
+    return Categories(
+        levels=words.labels[spoken_for[firsts]].tolist(),
+        codes=codes,
+        merged=_merged_spellings(column, ids, positions) if len(firsts) < len(ids) else [],
+        missing_spellings=words.labels[column.ids[~known & ~words.empty[column.ids]]].tolist(),
+    )
+
+
+def _known(column: TextColumn) -> Flags:
+    words = column.words
+    known: Flags = ~words.no_label[column.ids]
+    if words.markers is None and not known.all():
+        labels = words.labels[column.ids]
+        if "NA" in labels[~known] and missing.na_is_a_code(labels[known].tolist()):
+            known |= labels == "NA"
+    return known
+
+
+def _merge_case(column: TextColumn, ids: Indices, counts: Indices) -> Indices:
+    """For each spelling, the one that speaks for it: the commonest that differs only in case."""
+    words = column.words
+    caseless = words.caseless[ids]
+    ordered = np.sort(caseless)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(repeated):
+        return ids
+    groups = defaultdict(list)
+    for member in np.flatnonzero(np.isin(caseless, repeated)).tolist():
+        groups[words.labels[ids[member]].lower()].append(member)
+    few = {label.lower() for label in words.labels[ids[:10]]}
+    are_answers = any(few == answers for answers in _ONE_LETTER_ANSWERS)
+    spoken_for = ids.copy()
+    for members in groups.values():
+        labels = words.labels[ids[members]].tolist()
+        if are_answers or _are_one_word(labels):
+            _, commonest = min(
+                zip(zip(-counts[members], labels, strict=True), members, strict=True)
+            )
+            spoken_for[members] = ids[commonest]
+    return spoken_for
+
+
+def _are_one_word(labels: list[str]) -> bool:
+    word = labels[0].lower()
+    if sum(map(str.isalpha, word)) < 2 or _GENOTYPE.fullmatch(word):
+        return False
+    usual = {word, word.upper(), word.title(), word.capitalize()}
+    return len(word) > _LONGEST_CASE_CODE or usual.issuperset(labels)
+
+
+def _merged_spellings(column: TextColumn, ids: Indices, positions: Indices) -> list[list[str]]:
+    shared = np.bincount(positions)[positions] > 1
+    groups = defaultdict(set)
+    for position, spelling in zip(positions[shared], column.words.raw[ids[shared]], strict=True):
+        groups[position].add(spelling.removeprefix(STORED_NUMBER))
+    return sorted(sorted(group) for group in groups.values() if len(group) > 1)
