@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from relief_core.errors import InputError
+from relief_worker.tables.messages import quoted
 
 Limit: TypeAlias = Literal[
     "max_decompressed_bytes",
@@ -67,6 +68,10 @@ class TableLimits(BaseModel):
         self.check(
             "max_document_cells", cells, "The file spans {} cells", "Save it as CSV or Parquet"
         )
+
+    def check_name(self, name: str) -> None:
+        what = f"A column name has {{}} characters ({quoted(name)})"
+        self.check("max_name_length", len(name), what, "Shorten it")
 
     def check_unpacked(self, size: int) -> None:
         self.check(

@@ -24,9 +24,7 @@ def made_up(position: int) -> str:
 
 
 def check(names: Sequence[str], limits: TableLimits) -> None:
-    longest = max(names, key=len)
-    what = f"A column name has {{}} characters ({quoted(longest)})"
-    limits.check("max_name_length", len(longest), what, "Shorten it")
+    limits.check_name(max(names, key=len))
     first_seen: dict[str, int] = {}
     for position, name in enumerate(names):
         if first_seen.setdefault(name, position) != position:

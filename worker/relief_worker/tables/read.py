@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import ConfigDict
 from scipy import sparse
 
-from relief_core.errors import InputError, unknown_column
+from relief_core.errors import unknown_column
 from relief_core.model import Model
 from relief_core.notes import Note
 from relief_core.table import ColumnType, Table
@@ -78,8 +78,6 @@ def read_inline(
     types: Mapping[str, ColumnType] | None = None,
 ) -> ReadTable:
     """`types` fixes the type of the columns that it names, of which the table may lack some."""
-    if not columns:
-        raise InputError("The table has no columns. List their names in `columns`.")
     grid = grid_of_rows(columns, rows, Reading(format="inline"), limits)
     return _finish(grid, ReadOptions(column_types=dict(types or {})), limits)
 
@@ -87,7 +85,7 @@ def read_inline(
 def _finish(parsed: Grid | Sparse, options: ReadOptions, limits: TableLimits) -> ReadTable:
     table: Table
     if isinstance(parsed, Sparse):
-        table, notes, reading = parsed.to_table(options, limits), [], parsed.reading
+        table, notes, reading = parsed.to_table(options, limits), parsed.notes, parsed.reading
     else:
         table, notes, reading = rules.to_table(parsed, options, limits)
     columns = [

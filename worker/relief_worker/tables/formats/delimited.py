@@ -14,12 +14,10 @@ from relief_worker.tables.formats.blocks import Block, Splitter, broken_quotes
 from relief_worker.tables.formats.source import Source
 from relief_worker.tables.grid import Grid, Texts, stack
 from relief_worker.tables.header import HEAD_ROWS, Layout, find_layout
-from relief_worker.tables.limits import TooLarge
 from relief_worker.tables.options import Reading
 
 _HEAD_BYTES = 2**20
 _FEWEST_HEAD_LINES = 6
-_LINE_BYTES_PER_COLUMN = 128
 
 
 def parse(source: Source) -> Grid:
@@ -65,7 +63,7 @@ def _head_lines(source: Source) -> list[str]:
     skipped = source.options.header_row or 0
     lines: list[str] = []
     size = filled = 0
-    for block in _line_blocks(source):
+    for block in source.line_blocks():
         for line in BytesIO(block):
             if len(line) > source.limits.max_columns:
                 _check_line_width(line, source)
@@ -124,7 +122,7 @@ def _read_body(source: Source, splitter: Splitter, layout: Layout) -> tuple[Spli
 
 def _blocks(source: Source, splitter: Splitter, first_line: int) -> Iterator[Block]:
     to_skip, line, rows, unfinished = first_line - 1, first_line, 0, b""
-    for data in _line_blocks(source):
+    for data in source.line_blocks():
         if to_skip:
             *skipped, data = data.split(b"\n", to_skip)
             to_skip -= len(skipped)
@@ -136,22 +134,3 @@ def _blocks(source: Source, splitter: Splitter, first_line: int) -> Iterator[Blo
             yield block
     if unfinished:
         raise broken_quotes(line)
-
-
-def _line_blocks(source: Source) -> Iterator[bytes]:
-    """The text in blocks that each end with a line end."""
-    longest = max(_HEAD_BYTES, source.limits.max_columns * _LINE_BYTES_PER_COLUMN)
-    rest = b""
-    for chunk in source.utf8_chunks():
-        end = chunk.rfind(b"\n") + 1
-        if end:
-            yield b"".join([rest, memoryview(chunk)[:end]])
-            rest = b""
-        rest += chunk[end:]
-        if len(rest) > longest:
-            raise TooLarge(
-                f"A line is longer than {longest:,} bytes. Send fewer columns, or raise "
-                "RELIEF_MAX_COLUMNS."
-            )
-    if rest:
-        yield rest + b"\n"

@@ -4,7 +4,7 @@ import re
 from importlib import import_module
 
 from relief_core.errors import InputError
-from relief_worker.tables.formats.source import Source
+from relief_worker.tables.formats.source import Source, unsupported
 from relief_worker.tables.formats.sparse import Sparse
 from relief_worker.tables.grid import Grid
 from relief_worker.tables.options import Format
@@ -82,11 +82,3 @@ def _detect(source: Source, start: bytes) -> Format:
     text = next(source.utf8_chunks())
     found = (format for pattern, format in _TEXT_STARTS.items() if re.match(pattern, text))
     return next(found, by_name or "csv")
-
-
-def unsupported(what: str) -> InputError:
-    return InputError(
-        f"The file is {what}, which is an unsupported format. Upload the table as CSV or other "
-        "delimited text (gzipped or not), xlsx, xls, Parquet, Arrow, JSON, JSON Lines, ARFF, "
-        "MATLAB .mat or libsvm."
-    )

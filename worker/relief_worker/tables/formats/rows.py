@@ -26,6 +26,8 @@ def grid_of_rows(
     limits: TableLimits,
     place: Callable[[int], str] = lambda row: f"row {row + 1}",
 ) -> Grid:
+    if not names:
+        raise InputError("The table is empty: it has no columns. Send names and rows of data.")
     limits.check_shape(len(rows), len(names))
     if set(map(len, rows)) - {len(names)}:
         row = next(at for at, cells in enumerate(rows) if len(cells) != len(names))

@@ -14,12 +14,13 @@ from typing import IO, Literal
 import chardet
 
 from relief_core.errors import InputError
-from relief_worker.tables.limits import TableLimits
+from relief_worker.tables.limits import TableLimits, TooLarge
 from relief_worker.tables.messages import parsing
 from relief_worker.tables.options import ReadOptions
 
 CHUNK_BYTES = 8 * 2**20
 _SAMPLE_BYTES = 2**16
+_LINE_BYTES_PER_COLUMN = 128
 # What spreadsheets and databases save. Rarer encodings would win on a few accented letters.
 _LIKELY_ENCODINGS = [
     *["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"],
@@ -83,6 +84,23 @@ class Source:
                 "another encoding. Save it as UTF-8, or set `encoding`."
             ) from error
 
+    def line_blocks(self) -> Iterator[bytes]:
+        """The text in blocks that each end with a line end."""
+        longest = max(2**20, self.limits.max_columns * _LINE_BYTES_PER_COLUMN)
+        rest = b""
+        for chunk in self.utf8_chunks():
+            if end := chunk.rfind(b"\n") + 1:
+                yield b"".join([rest, memoryview(chunk)[:end]])
+                rest = b""
+            rest += chunk[end:]
+            if len(rest) > longest:
+                raise TooLarge(
+                    f"A line is longer than {longest:,} bytes. Send fewer columns, or raise "
+                    "RELIEF_MAX_COLUMNS."
+                )
+        if rest:
+            yield rest + b"\n"
+
     def document(self) -> bytes:
         """The whole text, for the formats that are parsed in one piece."""
         size = self.file.seek(0, 2)
@@ -117,3 +135,11 @@ def _gunzip(file: IO[bytes]) -> Iterator[bytes]:
             if not chunk:
                 return
             yield chunk
+
+
+def unsupported(what: str) -> InputError:
+    return InputError(
+        f"The file is {what}, which is an unsupported format. Upload the table as CSV or other "
+        "delimited text (gzipped or not), xlsx, xls, Parquet, Arrow, JSON, JSON Lines, ARFF, "
+        "MATLAB .mat or libsvm."
+    )

@@ -1,12 +1,13 @@
 """A matrix of numbers that is never made dense."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from relief_core.errors import InputError
+from relief_core.notes import Note
 from relief_core.table import Table
 from relief_worker.tables import missing, names
 from relief_worker.tables.limits import TableLimits
@@ -20,6 +21,7 @@ class Sparse:
     names: list[str]
     values: Any
     reading: Reading
+    notes: list[Note] = field(default_factory=list)
 
     def to_table(self, options: ReadOptions, limits: TableLimits) -> Table:
         names.check(self.names, limits)
