@@ -81,6 +81,10 @@ class Run:
             self.report(finished / len(items))
             yield outcome
 
+    def each(self, work: Callable[[Item], object], items: Iterable[Item]) -> None:
+        """`map`, for work that leaves its outcome in place."""
+        deque(self.map(work, items), maxlen=0)
+
     def _fan(self, work: Callable[[Item], Outcome], items: list[Item]) -> Iterator[Outcome]:
         # A short queue bounds the memory of unread outcomes, and the work left after a cancel.
         queue: deque[Future[Outcome]] = deque()

@@ -17,6 +17,11 @@ Indices: TypeAlias = NDArray[np.intp]
 Flags: TypeAlias = NDArray[np.bool_]
 
 
+def ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """Division in which a term whose denominator is 0 is 0."""
+    return numerator / np.where(denominator == 0, np.inf, denominator)
+
+
 @dataclass(frozen=True)
 class Table:
     """Named columns in one matrix, which is never written to and may be memory-mapped.

@@ -1,0 +1,116 @@
+"""What an algorithm declares, and the register of those declared."""
+
+import operator
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Annotated, Any, ClassVar, TypeAlias, get_args
+
+import numpy as np
+from pydantic import Field
+
+from relief_core.engine.space import Space
+from relief_core.errors import InputError
+from relief_core.notes import Note
+from relief_core.options import Options
+from relief_core.preparation.target import Target, Task
+from relief_core.run import Run
+from relief_core.sampling import Sample, estimate, sample_size
+from relief_core.table import Floats, Indices
+
+ALGORITHMS: dict[str, type["Algorithm"]] = {}
+
+# Weights this close are equal: the order in which threads add up must not decide a rank.
+RANK_DECIMALS = 12
+
+Scorer: TypeAlias = Callable[[Sample, Run], Floats]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One weight per feature. `dropped_in` is the round that removed it, or 0."""
+
+    weights: Floats
+    notes: Sequence[Note] = ()
+    dropped_in: Indices | None = None
+
+
+class Algorithm(Options):
+    """Parameters, and the way from a scaled table to weights."""
+
+    tasks: ClassVar[tuple[Task, ...]] = ("classification", "regression")
+
+    name: str
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        for name in get_args(cls.model_fields["name"].annotation):
+            ALGORITHMS[name] = cls
+
+    @property
+    def rule(self) -> "Algorithm":
+        """The algorithm that chooses neighbours: this one, or the one it wraps."""
+        return self
+
+    def resolve(self, target: Target) -> "Algorithm":
+        """What will run for this target, with nothing left open."""
+        return self
+
+    @abstractmethod
+    def weigh(self, space: Space, target: Target, names: Sequence[str], run: Run) -> Scores: ...
+
+    @abstractmethod
+    def seconds(self, target: Target, n_features: int) -> float:
+        """Roughly how long `weigh` takes on one core."""
+
+
+class NeighbourRule(Algorithm):
+    """An algorithm that is a mean, over target rows, of differences to chosen neighbours."""
+
+    @abstractmethod
+    def scorer(self, space: Space, target: Target, run: Run) -> Scorer:
+        """Sets up the search once, for however many samples of target rows follow."""
+
+    @abstractmethod
+    def seconds_per_row(self, target: Target, n_features: int) -> float: ...
+
+    def weigh(self, space: Space, target: Target, names: Sequence[str], run: Run) -> Scores:
+        scorer = self.scorer(space, target, run.part(0, 0))
+        return Scores(*estimate(scorer, target, self, run))
+
+    def seconds(self, target: Target, n_features: int) -> float:
+        return sample_size(self, target.n_rows) * self.seconds_per_row(target, n_features)
+
+    def class_factors(self, classes: Indices) -> Floats:
+        """How much one row of each class counts; the mean over rows is 1."""
+        sizes = np.bincount(classes)
+        if self.class_weight == "prior":
+            return np.ones(len(sizes))
+        return len(classes) / (len(sizes) * sizes)
+
+    def refuse_balancing(self, target: Target) -> None:
+        if self.class_weight == "balanced" and target.task == "regression":
+            raise InputError(
+                f"`class_weight` means nothing to `{self.name}` on a regression target. "
+                "Leave it out, or use `binned_relieff`."
+            )
+
+
+def tagged_union(family: type[Algorithm]) -> Any:
+    """The type of any declared algorithm of this family, told apart by `name`."""
+    members = [member for member in ALGORITHMS.values() if issubclass(member, family)]
+    return Annotated[reduce(operator.or_, members), Field(discriminator="name")]
+
+
+def best_first(weights: Floats, name_of: Callable[[int], str], rounds: Indices | None) -> Indices:
+    """Positions by falling weight, then by name. A feature ranks below all that outlasted it."""
+    keys = [-weights.round(RANK_DECIMALS)]
+    if rounds is not None:
+        keys.append(np.where(rounds == 0, -np.inf, -rounds))
+    order = np.lexsort(keys)
+    ranked = keys[0][order]
+    if (ranked[1:] == ranked[:-1]).any():
+        by_name = np.array(sorted(range(len(weights)), key=name_of), dtype=np.intp)
+        order = by_name[np.lexsort([key[by_name] for key in keys])]
+    return order

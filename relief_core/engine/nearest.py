@@ -1,0 +1,136 @@
+"""Each target row's k nearest rows in every pool."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from relief_core.cost import nearest_seconds
+from relief_core.engine import tree
+from relief_core.engine.coding import Coding, aligned, choose_coding
+from relief_core.engine.compiling import kernel
+from relief_core.engine.difference import TIE
+from relief_core.engine.layout import lay_out
+from relief_core.engine.places import Contest, settle_close_calls, share_places
+from relief_core.engine.search import Search
+from relief_core.engine.shortlist import (
+    Candidates,
+    Shortlists,
+    empty_shortlists,
+    hand_over,
+    offer,
+    restart,
+)
+from relief_core.engine.space import Pairs, Space
+from relief_core.engine.tiles import BATCH, TILE, Queries, Tiles, lanes_between, tile_distances
+from relief_core.run import Run
+from relief_core.table import Floats, Indices
+
+# Past this many places, sorting whole rows of distances beats keeping shortlists.
+MOST_STREAMED_PLACES = 256
+MOST_BLOCK_ROWS = 1024
+# Per block: the neighbours, the distances held at once, and the codes of its own rows.
+BLOCK_PAIRS = 2**18
+BLOCK_DISTANCES = 2**21
+BLOCK_CELLS = 2**23
+
+
+class NearestSearch(Search):
+    """`pools` gives each row's pool, from 0 with none unused. `places` is the worth of each."""
+
+    def __init__(self, space: Space, pools: Indices, places: Floats, run: Run) -> None:
+        self.space, self.places = space, places
+        self.layout = lay_out(space, pools.astype(np.float64))
+        n_points = self.layout.n_points
+        self.pools = list(pairwise([0, *np.bincount(pools[self.layout.rows]).cumsum().tolist()]))
+        few_places = len(places) <= MOST_STREAMED_PLACES
+        self.coding = coding = choose_coding(space, n_points, may_round=few_places)
+        self.streams = coding is not None and coding.streams and few_places
+        self.tree: tree.Tree | None = None
+        if coding is not None:
+            grows_tree = self.streams and tree.helps(coding.tiles, n_points // len(self.pools))
+            if grows_tree:
+                self._order_by_position(coding, run)
+            coding.fill(self.layout.rows, run)
+            self.tree = tree.grow(coding.tiles) if grows_tree else None
+
+        neighbours = len(places) * len(self.pools)
+        self.seconds_per_row = nearest_seconds(n_points, space.n_features, neighbours)
+        limits = [MOST_BLOCK_ROWS, BLOCK_PAIRS // neighbours, BLOCK_CELLS // space.n_features]
+        if not self.streams:
+            limits.append(BLOCK_DISTANCES // n_points)
+        elif space.features.categorical.all():
+            # Nearly every point can tie, when categories seldom repeat.
+            limits.append(8 * BLOCK_DISTANCES // n_points)
+        self.most_block_rows = min(limits)
+
+    def _order_by_position(self, coding: Coding, run: Run) -> None:
+        codes, order = coding.queries(self.layout.rows).codes, np.arange(self.layout.n_points)
+        run.each(lambda pool: tree.split(codes, coding.tiles.numbers_end, order, *pool), self.pools)
+        self.layout = self.layout.reordered(order)
+
+    def pairs(self, rows: Indices) -> Pairs:
+        """One group for each pool and row, pool by pool."""
+        layout, places = self.layout, self.places
+        targets = rows[None].repeat(len(self.pools), axis=0).ravel()
+        all_equal = bool(places[0] == places[-1])
+        own = layout.point_of[targets]
+        contest = Contest(places, all_equal, layout.rows, layout.counts, targets, own)
+        if self.coding is None or not self.streams:
+            return share_places(self._sorted_out(self.distances(rows)), contest)
+        queries, room = self.coding.queries(rows), 1
+        while (found := self._streamed(self.coding, queries, own, room)) is None:
+            room *= 4
+        if self.coding.slack:
+            geometry = self.space.geometry
+            settle_close_calls(found, contest, self.coding.slack, self.space.cells, geometry)
+        return share_places(found, contest)
+
+    def _streamed(
+        self, coding: Coding, queries: Queries, own: Indices, room: int
+    ) -> Candidates | None:
+        """None if there are more near ties than `room` allows for."""
+        n_rows, count = len(queries.sums), len(self.places)
+        lists = empty_shortlists(n_rows, count, coding.slack, room)
+        capacity = room * len(own) * (3 * count + 32)
+        starts = np.zeros(len(own) + 1, np.intp)
+        found = Candidates(starts, np.empty(capacity, np.intp), np.empty(capacity))
+        scratch = aligned((BATCH * TILE,), np.float32)
+        for number, (start, stop) in enumerate(self.pools):
+            restart(lists, own, start, stop, count)
+            if self.tree is None:
+                _search_all(coding.tiles, queries, start, stop, lists, scratch)
+            else:
+                tree.search_tree(coding.tiles, self.tree, queries, start, stop, lists, scratch)
+            if not hand_over(lists, number * n_rows, found):
+                return None
+        return found
+
+    def _sorted_out(self, distances: Floats) -> Candidates:
+        """The candidates within whole rows of exact distances."""
+        counts, points, near = [np.zeros(1, np.intp)], [], []
+        for start, stop in self.pools:
+            pool = distances[:, start:stop]
+            # One more than the places, in case the row itself is among them.
+            last = min(len(self.places), stop - start - 1)
+            within = pool <= np.partition(pool, last)[:, last, None] + TIE
+            rows, columns = np.divmod(np.flatnonzero(within), stop - start)
+            counts.append(np.bincount(rows, minlength=len(pool)))
+            points.append(start + columns)
+            near.append(pool[rows, columns])
+        starts = np.concatenate(counts).cumsum()
+        return Candidates(starts, np.concatenate(points), np.concatenate(near))
+
+
+@kernel
+def _search_all(
+    tiles: Tiles, queries: Queries, start: int, stop: int, lists: Shortlists, scratch: Any
+) -> None:
+    """Fills the shortlists from every tile of one pool."""
+    for tile in range(start // TILE, (stop - 1) // TILE + 1):
+        lanes = lanes_between(tile, start, stop)
+        for first in range(0, len(queries.sums), BATCH):
+            end = min(first + BATCH, len(queries.sums))
+            tile_distances(tiles, tile, queries, first, end, scratch, 0, TILE)
+            for q in range(first, end):
+                offer(lists, q, tile, lanes, scratch, (q - first) * TILE)

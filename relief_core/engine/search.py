@@ -1,0 +1,86 @@
+"""Adds up blocks of target rows, across threads and, for a long pass, across processes."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from relief_core.cost import SHARD_SECONDS
+from relief_core.engine.coding import Coding
+from relief_core.engine.layout import Layout
+from relief_core.engine.space import Space
+from relief_core.run import Run
+from relief_core.sampling import Sample
+from relief_core.table import Floats, Indices
+
+# A block is long enough to hide Python's overhead, and short enough to cancel promptly.
+SHORTEST_BLOCK_SECONDS = 1e-4
+LONGEST_BLOCK_SECONDS = 0.25
+FEWEST_BLOCK_ROWS = 4
+MOST_SHARDS = 1_000
+
+
+class Search:
+    """What both kinds of neighbour search have: points, their distances, and the block loop."""
+
+    space: Space
+    layout: Layout
+    coding: Coding | None
+    seconds_per_row: float
+    most_block_rows: int
+
+    def distances(self, rows: Indices) -> Floats:
+        """From each row to every point, in float64. Spare columns may follow the last point."""
+        if self.coding is not None and self.coding.exact:
+            return self.coding.distances(rows)
+        return self.space.distances(rows, self.layout.rows)
+
+    def total(
+        self,
+        block_sum: Callable[[Indices, Floats], Floats],
+        sample: Sample,
+        labels: Floats,
+        run: Run,
+    ) -> Floats:
+        """The sum of `block_sum(rows, shares)` over the sample.
+
+        Rows with the same cells and label add the same, so only one of them is visited.
+        """
+        rows, shares = sample
+        if (twins := self.space.twins(labels)) is not None:
+            merged = np.bincount(twins[rows], shares).astype(np.float64)
+            rows = np.flatnonzero(merged)
+            shares = merged[rows]
+        # Rows that are neighbours in the layout search the same memory.
+        order = self.layout.point_of[rows].argsort()
+        rows, shares = rows[order], shares[order]
+
+        def add_up(start: int, stop: int, run: Run) -> Floats:
+            size = self._block_rows(stop - start, run.threads)
+            blocks = [slice(at, min(at + size, stop)) for at in range(start, stop, size)]
+            sums = run.map(lambda block: block_sum(rows[block], shares[block]), blocks)
+            return sum(sums, np.zeros(()))
+
+        count = min(int(len(rows) * self.seconds_per_row / SHARD_SECONDS), MOST_SHARDS, len(rows))
+        if run.share is None or count < 2:
+            return add_up(0, len(rows), run)
+        finished = 0.0
+
+        def report(fraction: float) -> None:
+            nonlocal finished
+            run.report(finished := fraction)
+
+        def shard(number: int) -> Floats:
+            within = replace(run, report=lambda part: run.report(min(finished + part / count, 1)))
+            return add_up(len(rows) * number // count, len(rows) * (number + 1) // count, within)
+
+        return run.share(f"{run.key}/{len(rows)}", count, shard, report)
+
+    def _block_rows(self, n_rows: int, threads: int) -> int:
+        """As large as memory and cancelling allow, in equal blocks that fill every thread."""
+        prompt = max(FEWEST_BLOCK_ROWS, int(LONGEST_BLOCK_SECONDS / self.seconds_per_row))
+        count = math.ceil(n_rows / max(1, min(self.most_block_rows, prompt)))
+        if n_rows * self.seconds_per_row > threads * SHORTEST_BLOCK_SECONDS:
+            count = math.ceil(count / threads) * threads
+        return math.ceil(n_rows / count)

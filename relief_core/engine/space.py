@@ -1,0 +1,146 @@
+"""The scaled features of a table: the one interface to its distances and its sums."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from relief_core.engine.difference import METRICS, Geometry
+from relief_core.engine.twins import Fingerprints, first_twins
+from relief_core.options import Options
+from relief_core.table import Flags, Floats, Indices
+
+# Kernels load whole lanes, so per-feature arrays and the last row have this much room after them.
+PADDING = 64
+
+
+class Pairs(NamedTuple):
+    """Groups of neighbours. Group g is `neighbours[starts[g]:starts[g + 1]]` of row `targets[g]`.
+
+    `worth` is how much each neighbour counts within its group. A neighbour stands for its exact
+    duplicates too, so a row appears among its own neighbours when it has some.
+    """
+
+    targets: Indices
+    starts: Indices
+    neighbours: Indices
+    worth: Floats
+
+
+class Features(NamedTuple):
+    """One value per feature. See `Geometry` for the last three."""
+
+    categorical: Flags
+    gappy: Flags
+    # Numbers lie on this many equal steps, or codes run up to it. 0 if neither holds.
+    steps: Indices
+    unit: Floats
+    centre: Floats
+    unknown: Floats
+
+    def select(self, chosen: Indices) -> "Features":
+        return Features._make(values[chosen] for values in self)
+
+
+@dataclass(frozen=True)
+class Space(ABC):
+    """Rows keep the table's order. `cells` is the matrix, as the subclass stores it."""
+
+    features: Features
+    options: Options
+    cells: Any
+    # A factor on each feature's share of the distance.
+    emphasis: Floats | None = field(default=None, kw_only=True)
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.cells.shape[0])
+
+    @property
+    def n_features(self) -> int:
+        return len(self.features.categorical)
+
+    def emphasised(self, emphasis: Floats) -> Self:
+        return replace(self, emphasis=emphasis)
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        features, options = self.features, self.options
+        gaps = bool(features.gappy.any())
+        return Geometry(
+            metric=METRICS[options.metric],
+            skips_gaps=gaps and options.missing == "skip",
+            guesses_gaps=gaps and options.missing == "weka",
+            squares=options.diff == "squared",
+            share=self._shares(),
+            unit=features.unit,
+            centre=features.centre,
+            unknown=np.concatenate([features.unknown, np.zeros(PADDING)]),
+        )
+
+    def _shares(self) -> Floats:
+        categorical, numeric_share = self.features.categorical, self.options.numeric_share
+        shares = np.ones(self.n_features)
+        if numeric_share is not None and 0 < (count := categorical.sum()) < self.n_features:
+            numeric = numeric_share / (self.n_features - count)
+            shares = np.where(categorical, (1 - numeric_share) / count, numeric)
+        if self.emphasis is not None and (shares * self.emphasis).any():
+            shares = shares * self.emphasis
+        return shares / float(shares.sum())
+
+    def mean_differences(self, pairs: Pairs, factors: Floats) -> Floats:
+        """Per feature, the sum over groups of `factors` x the group's mean diff where known."""
+        means: Floats = self._in_units(self._add_differences(pairs, factors, True))[0]
+        return means
+
+    def summed_differences(self, pairs: Pairs, factors: Floats) -> Floats:
+        """Two rows, summed over groups times `factors`: worth x diff, and worth where known."""
+        return self._in_units(self._add_differences(pairs, factors, False))
+
+    def _in_units(self, sums: Floats) -> Floats:
+        if self.options.scaling == "zscore":
+            sums[0] *= self.features.unit ** (2 if self.geometry.squares else 1)
+        return sums
+
+    def count_duplicates(self, labels: Floats) -> int:
+        """How many rows repeat an earlier row and its label."""
+        twins = self.twins(labels)
+        return 0 if twins is None else int((twins != np.arange(self.n_rows)).sum())
+
+    def twins(self, labels: Floats) -> Indices | None:
+        """For each row, the first with the same cells and label. None if no two rows are alike."""
+        return first_twins(self.fingerprints, labels) if self._has_twins else None
+
+    @cached_property
+    def _has_twins(self) -> bool:
+        ordered = np.sort(self.fingerprints)
+        return bool((ordered[1:] == ordered[:-1]).any())
+
+    @cached_property
+    def fingerprints(self) -> Fingerprints:
+        """A 64-bit hash of each row's cells."""
+        return self._fingerprints()
+
+    @abstractmethod
+    def _fingerprints(self) -> Fingerprints: ...
+
+    @abstractmethod
+    def _add_differences(self, pairs: Pairs, factors: Floats, as_means: bool) -> Floats: ...
+
+    @abstractmethod
+    def dense(self, rows: Indices) -> Floats:
+        """A float64 copy of some rows."""
+
+    @abstractmethod
+    def take(self, rows: Indices) -> Self:
+        """Some rows, under the same scaling."""
+
+    @abstractmethod
+    def select(self, features: Indices) -> Self:
+        """Some features."""
+
+    @abstractmethod
+    def distances(self, rows: Indices, others: Indices) -> Floats:
+        """From each of `rows` to each of `others`, under any options. `tiles` is faster."""

@@ -1,0 +1,194 @@
+"""A space for sparse tables, whose work grows with the stored cells and not with the width."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from relief_core.engine.compiling import inline, kernel
+from relief_core.engine.difference import Geometry, difference, distance_from, distance_terms
+from relief_core.engine.space import Pairs, Space
+from relief_core.engine.twins import Fingerprints, cell_hash
+from relief_core.table import Floats, Indices
+
+
+class _Compressed(NamedTuple):
+    """The scaled values that differ from their feature's origin, by row or by column."""
+
+    starts: Indices
+    indices: Indices
+    values: Floats
+
+
+@dataclass(frozen=True)
+class SparseSpace(Space):
+    """`cells` is a CSR array of each cell's offset from `origin`, the scaled value of zero."""
+
+    origin: Floats
+
+    @cached_property
+    def _by_row(self) -> _Compressed:
+        features = self.cells.indices.astype(np.intp)
+        values = self.cells.data + self.origin[features]
+        return _Compressed(self.cells.indptr.astype(np.intp), features, values)
+
+    @cached_property
+    def _by_column(self) -> _Compressed:
+        cells = self.cells.tocsc()
+        values = cells.data + self.origin.repeat(np.diff(cells.indptr))
+        return _Compressed(cells.indptr.astype(np.intp), cells.indices.astype(np.intp), values)
+
+    @cached_property
+    def _from_origin(self) -> Floats:
+        return _terms_from_origin(self._by_row, self.origin, self.geometry)
+
+    def dense(self, rows: Indices) -> Floats:
+        return np.asarray(self.cells[rows].toarray() + self.origin)
+
+    def take(self, rows: Indices) -> Self:
+        return replace(self, cells=self.cells[rows])
+
+    def select(self, features: Indices) -> Self:
+        chosen = self.features.select(features)
+        cells, origin = self.cells[:, features], self.origin[features]
+        return replace(self, features=chosen, cells=cells, origin=origin)
+
+    def distances(self, rows: Indices, others: Indices) -> Floats:
+        lists = self._by_row, self._by_column
+        return _distances(*lists, self.origin, self._from_origin, self.geometry, rows, others)
+
+    def _fingerprints(self) -> Fingerprints:
+        return _hash_rows(self._by_row)
+
+    def _add_differences(self, pairs: Pairs, factors: Floats, as_means: bool) -> Floats:
+        return _add_groups(self._by_row, self.origin, pairs, factors, as_means, self.geometry)
+
+
+@kernel
+def _hash_rows(rows: _Compressed) -> Fingerprints:
+    hashes = np.zeros(len(rows.starts) - 1, np.uint64)
+    for row in range(len(hashes)):
+        for at in range(rows.starts[row], rows.starts[row + 1]):
+            hashes[row] += cell_hash(rows.values[at], rows.indices[at])
+    return hashes
+
+
+@inline
+def _add_change(totals: Floats, row: int, new: Any, old: Any) -> None:
+    for term in range(3):
+        totals[row, term] += new[term] - old[term]
+
+
+@kernel
+def _terms_from_origin(rows: _Compressed, origin: Floats, geometry: Geometry) -> Floats:
+    """The distance terms between a row of zeros and every row; last, between two rows of zeros."""
+    n_rows = len(rows.starts) - 1
+    totals = np.zeros((n_rows + 1, 3))
+    for f in range(len(origin)):
+        _add_change(
+            totals, n_rows, distance_terms(origin[f], origin[f], f, geometry), (0.0, 0.0, 0.0)
+        )
+    for row in range(n_rows):
+        for term in range(3):
+            totals[row, term] = totals[n_rows, term]
+        for at in range(rows.starts[row], rows.starts[row + 1]):
+            f = rows.indices[at]
+            stored = distance_terms(origin[f], rows.values[at], f, geometry)
+            _add_change(totals, row, stored, distance_terms(origin[f], origin[f], f, geometry))
+    return totals
+
+
+@kernel
+def _distances(
+    by_row: _Compressed,
+    by_column: _Compressed,
+    origin: Floats,
+    from_origin: Floats,
+    geometry: Geometry,
+    rows: Indices,
+    others: Indices,
+) -> Floats:
+    """Starts from a target row of zeros, and corrects for each cell that the target stores."""
+    out, totals = np.empty((len(rows), len(others))), np.empty(from_origin.shape)
+    for q, row in enumerate(rows):
+        for other in range(len(totals)):
+            for term in range(3):
+                totals[other, term] = 0
+        for at in range(by_row.starts[row], by_row.starts[row + 1]):
+            f, own = by_row.indices[at], by_row.values[at]
+            to_zero = distance_terms(own, origin[f], f, geometry)
+            zeros = distance_terms(origin[f], origin[f], f, geometry)
+            _add_change(totals, -1, to_zero, zeros)
+            for entry in range(by_column.starts[f], by_column.starts[f + 1]):
+                other, value = by_column.indices[entry], by_column.values[entry]
+                _add_change(totals, other, distance_terms(own, value, f, geometry), to_zero)
+                _add_change(totals, other, zeros, distance_terms(origin[f], value, f, geometry))
+        for column, other in enumerate(others):
+            out[q, column] = distance_from(
+                from_origin[other, 0] + totals[other, 0] + totals[-1, 0],
+                from_origin[other, 1] + totals[other, 1] + totals[-1, 1],
+                from_origin[other, 2] + totals[other, 2] + totals[-1, 2],
+                geometry.metric,
+            )
+    return out
+
+
+@inline
+def _tally(
+    tally: Floats, f: int, own: float, other: float, worth: float, geometry: Geometry
+) -> None:
+    diff = difference(own, other, geometry.unknown[f], geometry.guesses_gaps)
+    if diff == diff:
+        tally[f, 0] += worth * (diff * diff if geometry.squares else diff)
+        tally[f, 1] += worth
+
+
+@kernel
+def _add_groups(
+    rows: _Compressed,
+    origin: Floats,
+    pairs: Pairs,
+    factors: Floats,
+    as_means: bool,
+    geometry: Geometry,
+) -> Floats:
+    """Visits only the features that some row of a group stores. The others differ by 0."""
+    width = len(origin)
+    sums, own, touched = np.zeros((2, width)), origin.copy(), np.empty(width, np.intp)
+    # Per feature: worth x diff, worth where known, and the worth and number of stored neighbours.
+    tally, visited_by = np.zeros((width, 4)), np.zeros(width, np.intp)
+    all_worth = 0.0
+    for group, target in enumerate(pairs.targets):
+        first, stop = pairs.starts[group], pairs.starts[group + 1]
+        count, worth = 0, 0.0
+        for at in range(rows.starts[target], rows.starts[target + 1]):
+            f = rows.indices[at]
+            own[f], visited_by[f], touched[count] = rows.values[at], group + 1, f
+            count += 1
+        for pair in range(first, stop):
+            neighbour = pairs.neighbours[pair]
+            worth += pairs.worth[pair]
+            for at in range(rows.starts[neighbour], rows.starts[neighbour + 1]):
+                f = rows.indices[at]
+                if visited_by[f] != group + 1:
+                    visited_by[f], touched[count] = group + 1, f
+                    count += 1
+                _tally(tally, f, own[f], rows.values[at], pairs.worth[pair], geometry)
+                tally[f, 2] += pairs.worth[pair]
+                tally[f, 3] += 1
+        for f in touched[:count]:
+            if tally[f, 3] < stop - first:
+                _tally(tally, f, own[f], origin[f], worth - tally[f, 2], geometry)
+            if not as_means:
+                sums[0, f] += factors[group] * tally[f, 0]
+                sums[1, f] += factors[group] * (tally[f, 1] - worth)
+            elif tally[f, 1] > 0:
+                sums[0, f] += factors[group] * tally[f, 0] / tally[f, 1]
+            own[f] = origin[f]
+            tally[f, 0] = tally[f, 1] = tally[f, 2] = tally[f, 3] = 0
+        all_worth += factors[group] * worth
+    for f in range(width):
+        known = sums[1, f] + all_worth
+        sums[1, f] = known if known > 1e-12 * all_worth else 0
+    return sums

@@ -1,0 +1,80 @@
+"""Which columns are left out for what they hold: identifiers, gaps, too little variation."""
+
+import re
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from relief_core.notes import Excluded
+from relief_core.options import Options
+from relief_core.preparation.profile import Columns, read, strips
+from relief_core.table import Flags, Floats, Table
+
+if TYPE_CHECKING:
+    from relief_core.question import WeighRequest
+
+IDENTIFIER_MIN_ROWS = 50
+NEARLY_ALL = 0.9
+IDENTIFIER_NAME = re.compile(
+    r"""(?<![A-Za-z])(?i:id|uid|idx|index|key|serial|no|nr|row|rowid)\.?$  # order_id, Row No.
+      | ^(?i:id)(?![A-Za-z])                                               # id_order
+      | [a-z](ID|Id)$                                                      # customerID
+      | (?i:(customer|user|order|patient|sample|subject|record|account|row)[ _]?(id|number))$
+      | 编号 | 序号""",
+    re.VERBOSE,
+)
+
+
+def exclusions(
+    whole_table: Table, columns: Columns, request: "WeighRequest", options: Options
+) -> tuple[Flags, list[Excluded]]:
+    """Flags the columns that stay. `whole_table` still has the rows with no target."""
+    findings: dict[str, Flags] = {}
+    if request.features is None and whole_table.n_rows >= IDENTIFIER_MIN_ROWS:
+        findings["identifier"] = _identifiers(whole_table, columns)
+    if options.max_missing < 1:
+        n_rows = columns.table.n_rows
+        findings["too_many_missing"] = (n_rows - columns.known) / n_rows > options.max_missing
+    if request.min_variance is not None:
+        findings["low_variance"] = _variances(columns) < request.min_variance
+    kept, excluded = np.ones(len(columns), bool), []
+    for reason, found in findings.items():
+        names = columns.names(found & kept)
+        excluded += [Excluded.model_validate({"name": name, "reason": reason}) for name in names]
+        kept &= ~found
+    return kept, excluded
+
+
+def _identifiers(table: Table, columns: Columns) -> Flags:
+    # Only whole numbers with room for a value per row need a closer look.
+    found = columns.whole & (columns.high + 1 >= columns.low + NEARLY_ALL * columns.known)
+    for index in np.flatnonzero(found).tolist():
+        position = int(columns.positions[index])
+        named = bool(IDENTIFIER_NAME.search(table.names[position]))
+        room = columns.high[index] - columns.low[index]
+        found[index] = (
+            columns.categorical[index] or named or room < table.n_rows
+        ) and _is_identifier(table.column(position), columns.categorical[index], named)
+    return found
+
+
+def _is_identifier(column: Floats, categorical: bool, named: bool) -> bool:
+    known = column[column == column]
+    if len(known) < IDENTIFIER_MIN_ROWS / 2:
+        return False
+    distinct = np.unique(known)
+    if categorical:
+        return len(distinct) >= NEARLY_ALL * len(known)
+    return len(distinct) == len(known) and (named or bool(np.ptp(distinct) + 1 == len(known)))
+
+
+def _variances(columns: Columns) -> Floats:
+    """The variance of numbers, and for categories the chance that two rows differ."""
+    variances = np.zeros(len(columns))
+    for strip in strips(columns.table.n_rows, len(columns)):
+        cells = read(columns.table, slice(None), columns.positions[strip])
+        variances[strip] = np.ma.masked_invalid(cells).var(axis=0).filled(0)
+    for index in np.flatnonzero(columns.categorical & (columns.known > 0)).tolist():
+        counts = np.unique(columns.values(index), return_counts=True)[1]
+        variances[index] = 1 - np.square(counts / counts.sum()).sum()
+    return variances

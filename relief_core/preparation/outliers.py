@@ -1,0 +1,135 @@
+"""Wild values, such as -9999 for "no reading", which would flatten the rest of their column.
+
+A value is wild when it lies more than ten spans outside the 5%..95% span of its column's distinct
+values. It becomes the nearest value that is not.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from relief_core.engine.compiling import inline, kernel
+from relief_core.notes import Note, counted, listed
+from relief_core.preparation.profile import EVERY_ROW, Columns, read, strips
+from relief_core.preparation.target import Target
+from relief_core.run import Run
+from relief_core.table import Flags, Floats, Indices
+
+TAIL = 0.05
+SPANS = 10
+RARE_SHARE = 0.01
+WILD_TARGET_SHARE = 0.005
+GLANCE_STEP = 5
+
+
+def clip_columns(columns: Columns, notes: list[Note], run: Run) -> Columns:
+    """The columns with `low` and `high` drawn in to their tamest extremes. Adds a note if any."""
+    table = columns.table
+    # Whole numbers this close together are never wild, which spares genotypes the sorting.
+    suspects = np.flatnonzero(
+        ~columns.categorical & ~(columns.whole & (columns.high < columns.low + SPANS))
+    )
+    low, high = columns.low.copy(), columns.high.copy()
+
+    def sorted_columns(chosen: Indices, rows: slice) -> Floats:
+        cells = read(table, rows, columns.positions[chosen]).T.copy()
+        cells.sort()
+        return cells
+
+    def clip(strip: slice) -> None:
+        chosen = suspects[strip]
+        glance = sorted_columns(chosen, slice(None, None, GLANCE_STEP))
+        chosen = chosen[~_surely_tame(glance, table.n_rows, low[chosen], high[chosen])]
+        if len(chosen):
+            low[chosen], high[chosen] = _tame_extremes(sorted_columns(chosen, EVERY_ROW))
+
+    run.each(clip, strips(table.n_rows // 2, len(suspects)))
+    if names := columns.names((low != columns.low) | (high != columns.high)):
+        message = (
+            f"Wild values became the nearest ordinary value in {listed(names)}. "
+            "Set `outliers` to `keep` to score them as they are."
+        )
+        notes.append(Note(code="outliers_clipped", message=message))
+    return replace(columns, low=low, high=high)
+
+
+def clip_target(target: Target, notes: list[Note]) -> Target:
+    """Clips a few wild values. More than a few are the signal, as with insurance claims."""
+    if target.task == "classification":
+        return target
+    low, high = _tame_extremes(np.sort(target.values)[None])
+    clipped = target.values.clip(low, high)
+    wild = int((clipped != target.values).sum())
+    if not 0 < wild <= max(1, WILD_TARGET_SHARE * target.n_rows):
+        return target
+    message = (
+        f"In the target, {counted(wild, 'wild value')} became the nearest ordinary value. "
+        "Set `outliers` to `keep` to prevent that."
+    )
+    notes.append(Note(code="outliers_clipped", message=message))
+    return replace(target, values=clipped)
+
+
+@inline
+def _distinct(column: Floats) -> tuple[int, int, int, int]:
+    """Moves a sorted column's distinct finite values to its front.
+
+    Returns their number, and how many cells are known, lowest and highest.
+    """
+    count = known = lowest = highest = 0
+    previous = np.nan
+    for value in column:
+        if abs(value) < np.inf:
+            is_new = value != previous
+            column[count] = previous = value
+            count += is_new
+            known += 1
+            lowest += count == 1
+            highest = 1 if is_new else highest + 1
+    return count, known, lowest, highest
+
+
+@inline
+def _interpolated(values: Floats, place: float) -> float:
+    below = int(place)
+    share = place - below
+    return float(values[below] * (1 - share) + values[below + (share > 0)] * share)
+
+
+@kernel
+def _tame_extremes(columns: Floats) -> tuple[Floats, Floats]:
+    """The lowest and highest value that is not wild, for each sorted column (a row here)."""
+    low, high = np.empty(len(columns)), np.empty(len(columns))
+    for index in range(len(columns)):
+        values = columns[index]
+        count, known, lowest, highest = _distinct(values)
+        first, last = 0, count - 1
+        # Among few distinct values a lone -9999 would stretch its own span, so rare ends stay out.
+        start = _interpolated(values, max(TAIL * last, 1.0 * (lowest <= RARE_SHARE * known)))
+        end = _interpolated(values, last - max(TAIL * last, 1.0 * (highest <= RARE_SHARE * known)))
+        reach = SPANS * (end - start)
+        while reach > 0 and values[first] < start - reach:
+            first += 1
+        while reach > 0 and values[last] > end + reach:
+            last -= 1
+        low[index], high[index] = values[first], values[last]
+    return low, high
+
+
+@kernel
+def _surely_tame(glances: Floats, n_rows: int, low: Floats, high: Floats) -> Flags:
+    """Proves from some of its rows that a column has no wild value, to save sorting it all.
+
+    Fewer than `tail` distinct values lie outside each end of the span, so the `tail`-th distinct
+    values of any subset lie within it.
+    """
+    tame = np.zeros(len(glances), np.bool_)
+    tail = int(TAIL * n_rows) + 1
+    for index in range(len(glances)):
+        values = glances[index]
+        count = _distinct(values)[0]
+        if count > 2 * tail:
+            start, end = values[tail], values[count - 1 - tail]
+            reach = SPANS * (end - start)
+            tame[index] = start - reach <= low[index] and high[index] <= end + reach
+    return tame
