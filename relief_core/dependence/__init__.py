@@ -12,7 +12,7 @@ import numpy as np
 
 from relief_core.dependence.copies import find_originals
 from relief_core.dependence.order import find_block_length
-from relief_core.notes import Note
+from relief_core.notes import Note, counted
 from relief_core.problem import Problem
 from relief_core.table import Indices
 
@@ -52,9 +52,9 @@ class Dependence:
     def notes(self) -> list[Note]:
         found = {}
         if copies := len(self.originals) - len(self.distinct):
-            found["duplicate_rows"] = (
-                f"{copies:,} of the {len(self.originals):,} rows repeat an earlier row more "
-                "exactly than chance explains, so they do not count as further evidence."
+            found["copies_counted_once"] = (
+                f"Took {counted(copies, 'row')} to be copied from another. A copy is no further "
+                "evidence, so it was counted together with its original."
             )
         if self.groups is not None:
             found["grouped_rows"] = (

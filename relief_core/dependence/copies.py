@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from relief_core.engine.compiling import kernel
+from relief_core.engine.twins import cell_hash
 from relief_core.problem import Problem
 from relief_core.table import Floats, Indices
 
@@ -14,20 +16,20 @@ SAMPLE_CELLS = 1 << 19
 def find_originals(problem: Problem, groups: Indices | None) -> Indices:
     """For each row, the first row of which it is a copy, or else itself."""
     everyone = np.arange(problem.space.n_rows)
-    keys = _mix(problem.space.fingerprints) + _hash(problem.target.values, 1)
+    labels = problem.target.values
     if groups is not None:
-        keys += _hash(groups, 2)
-    if np.diff(np.sort(keys)).all():
+        labels = np.unique(labels + 1j * groups, return_inverse=True)[1].astype(np.float64)
+    twins = problem.space.twins(labels)
+    if twins is None:
         return everyone
-    _, firsts, patterns, counts = np.unique(
-        keys, return_index=True, return_inverse=True, return_counts=True
-    )
-    if len(counts) < FEWEST_PATTERNS:
+    counts = np.bincount(twins)
+    counts = counts[counts > 0]
+    if not FEWEST_PATTERNS <= len(counts) < len(twins):
         return everyone
     copies = int(np.gcd.reduce(counts)) if counts.min() < counts.max() else 1
     if copies > 1:
-        return _deal(patterns, copies)
-    return everyone if _by_chance(problem) else firsts[patterns]
+        return _deal(twins, copies)
+    return everyone if _by_chance(problem) else twins
 
 
 def _deal(patterns: Indices, copies: int) -> Indices:
@@ -39,18 +41,20 @@ def _deal(patterns: Indices, copies: int) -> Indices:
 
 
 def _by_chance(problem: Problem) -> bool:
-    n_rows, n_features = problem.space.n_rows, problem.space.n_features
-    size = min(n_rows, SAMPLE_ROWS, max(FEWEST_PATTERNS, SAMPLE_CELLS // max(n_features, 1)))
-    rows = np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
-    cells = _hash(problem.space.dense(rows), np.arange(n_features) + 3)
+    space, generator = problem.space, np.random.default_rng(0)
+    size = min(space.n_rows, SAMPLE_ROWS, max(FEWEST_PATTERNS, SAMPLE_CELLS // space.n_features))
+    rows = generator.choice(space.n_rows, size, replace=False)
+    cells = _hash_cells(
+        np.ascontiguousarray(np.column_stack([space.dense(rows), problem.target.values[rows]]))
+    )
+    whole, cells = cells.sum(axis=1, keepdims=True), cells[:, :-1]
     agreement = _equal_pairs(cells) / (size * (size - 1) / 2)
-    if n_rows * np.prod(agreement) > 2:
+    if space.n_rows * np.prod(agreement) > 2:
         return True  # There are more rows than patterns to choose from.
     # Copies agree in every column. Rows that meet by chance agree in all columns but one about
     # as often as that column's own spread suggests, however correlated the others are.
-    others = (cells.sum(axis=1) + _hash(problem.target.values[rows], 1))[:, None] - cells
-    exact = _equal_pairs(others[:, :1] + cells[:, :1])[0]
-    near = _equal_pairs(others) - exact
+    exact = _equal_pairs(whole)
+    near = _equal_pairs(whole - cells) - exact
     surely_near = np.maximum(near - 3 * np.sqrt(near), 0)
     return bool(np.any(surely_near * agreement > exact * (1 - agreement) / 2))
 
@@ -63,13 +67,11 @@ def _equal_pairs(hashes: NDArray[np.uint64]) -> Floats:
     return np.asarray((places - starts).sum(axis=0), dtype=np.float64)
 
 
-def _hash(values: Floats | Indices, salt: int | Indices) -> NDArray[np.uint64]:
-    bits = np.nan_to_num(values + 0.0, nan=-1.0).view(np.uint64)
-    return _mix(_mix(bits) + np.asarray(salt, dtype=np.uint64))
-
-
-def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """Spreads every bit over all 64, so that sums of hashes do not collide."""
-    for _ in range(2):
-        bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    return bits
+@kernel
+def _hash_cells(cells: Floats) -> NDArray[np.uint64]:
+    """A row's hash is their sum, so a subtraction leaves a column out."""
+    hashes = np.empty(cells.shape, np.uint64)
+    for row in range(len(cells)):
+        for column in range(cells.shape[1]):
+            hashes[row, column] = cell_hash(cells[row, column], column)
+    return hashes
