@@ -100,9 +100,9 @@ class Oracle:
         mean = divide((share * diff**power).sum(1), share.sum(1)) ** (1 / power)
         return np.where(share.sum(1) > 0, mean, 1)
 
-    def weights(self, algorithm, features, emphasis=1.0, targets=None):
+    def weights(self, algorithm, features, emphasis=1.0, sample=None):
         name, n = algorithm["name"], len(self.y)
-        targets = range(n) if targets is None else targets
+        targets, stands_for = sample or (range(n), np.full(n, 1 / n))
         shares = self.shares(features, emphasis)
         distances = cache(lambda i: self.distances(i, features, shares))
         power = 2 if self.options.get("diff") == "squared" else 1
@@ -113,12 +113,12 @@ class Oracle:
         if name == "auto":
             name = "relieff" if self.task == "classification" else "rrelieff"
         if name == "rrelieff":
-            return self.rrelieff(algorithm, distances, diffs, targets)
+            return self.rrelieff(algorithm, distances, diffs, targets, stands_for)
         if "surf" in name:
             rows = self.surf(name, distances, diffs, targets)
         else:
             rows = self.relieff(algorithm, distances, diffs, targets)
-        return np.mean(list(rows), axis=0)
+        return stands_for @ np.array(list(rows))
 
     def class_factors(self, classes):
         _, inverse, sizes = np.unique(classes, return_inverse=True, return_counts=True)
@@ -152,15 +152,15 @@ class Oracle:
         bins = (self.y[:, None] > edges + TIE).sum(1)
         return np.where((bins == 0) & (self.y == 1), 1, bins)
 
-    def rrelieff(self, algorithm, distances, diffs, targets):
+    def rrelieff(self, algorithm, distances, diffs, targets, stands_for):
         ca = c = rest_a = rest_m = 0
-        for i in targets:
-            worth = worths(distances(i), np.arange(len(self.y)) != i, algorithm)
+        for i, share in zip(targets, stands_for, strict=True):
+            worth = share * worths(distances(i), np.arange(len(self.y)) != i, algorithm)
             dy, diff = abs(self.y - self.y[i]), diffs(i)
             known, diff = ~np.isnan(diff), np.nan_to_num(diff)
             ca, c = ca + (worth * dy) @ diff, c + (worth * dy) @ known
             rest_a, rest_m = rest_a + (worth * (1 - dy)) @ diff, rest_m + (worth * (1 - dy)) @ known
-        return (divide(ca, c) - divide(rest_a, rest_m)) * (c + rest_m) / len(targets)
+        return (divide(ca, c) - divide(rest_a, rest_m)) * (c + rest_m)
 
     def surf(self, name, distances, diffs, targets):
         rows, regression = np.arange(len(self.y)), self.task == "regression"
@@ -233,8 +233,8 @@ def iterative(oracle, algorithm, features, names):
     return weights
 
 
-def naive_weights(cells, y, categorical, task, algorithm, names=None, targets=None):
-    """One weight per column. `targets` limits a plain algorithm to some target rows."""
+def naive_weights(cells, y, categorical, task, algorithm, names=None, sample=None):
+    """One weight per column. `sample` is some target rows, and the share that each stands for."""
     cells = np.where(np.isfinite(cells), cells, np.nan)
     varies = np.array([len(np.unique(c[~np.isnan(c)])) > 1 for c in cells.T])
     weights = np.zeros(cells.shape[1])
@@ -246,5 +246,5 @@ def naive_weights(cells, y, categorical, task, algorithm, names=None, targets=No
     if wrapper := {"turf": turf, "vls": vls, "iterative": iterative}.get(algorithm["name"]):
         weights[varies] = wrapper(oracle, algorithm, features, np.array(names)[varies])
     else:
-        weights[varies] = oracle.weights(algorithm, features, targets=targets)
+        weights[varies] = oracle.weights(algorithm, features, sample=sample)
     return weights

@@ -131,12 +131,14 @@ def _visit(
     gaps = _gaps(tree.leaves, branch, queries, q)
     store(scratch, TILE, gaps)
     waiting = lanes_between(branch, pool[0] // TILE, (pool[1] - 1) // TILE + 1)
-    while waiting := waiting & bitmask(gaps <= bound(lists, q)):
-        lane = lowest_bit(waiting)
-        if bound(lists, q) == np.inf:
-            nearer = waiting
-            while nearer := nearer & bitmask(gaps < scratch[TILE + lane]):
-                lane = lowest_bit(nearer)
+    while True:
+        waiting &= bitmask(gaps <= bound(lists, q))
+        if not waiting:
+            return
+        lane, nearer = lowest_bit(waiting), waiting if bound(lists, q) == np.inf else 0
+        while nearer:
+            lane = lowest_bit(nearer)
+            nearer &= bitmask(gaps < scratch[TILE + lane])
         waiting ^= 1 << lane
         tile = branch * TILE + lane
         tile_distances(tiles, tile, queries, q, q + 1, scratch, 0, 0)

@@ -1,0 +1,102 @@
+"""Every path through the engine gives the weights of the naive oracle."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn.datasets import load_iris
+
+from relief_core.engine.nearest import NearestSearch
+from relief_core.run import Run
+from relief_core.sampling import draw
+from tests.core.synthetic import Case, algorithms, cases, make_case
+
+
+def assert_same(actual, expected):
+    assert_allclose(actual, expected, rtol=0, atol=2e-7, equal_nan=False)
+
+
+@settings(max_examples=250)
+@given(cases(), st.data())
+def test_every_option_agrees_with_the_oracle(case, data):
+    algorithm = data.draw(algorithms(case))
+    assert_same(case.weights(algorithm), case.expected(algorithm))
+
+
+@settings(max_examples=100)
+@given(cases(), st.data())
+def test_a_sparse_table_gives_the_dense_weights(case, data):
+    algorithm = data.draw(algorithms(case))
+    assert_same(case.weights(algorithm, wrap=sparse.csc_array), case.weights(algorithm))
+
+
+@given(
+    cases(kinds=("normal", "skewed", "category")),
+    st.sampled_from(
+        [
+            {"name": "turf", "keep": 2},
+            {"name": "turf", "drop": 0.1, "keep": 1},
+            {"name": "vls", "subset_size": 2, "n_subsets": 3, "random_state": 5},
+            {"name": "iterative", "max_iter": 3},
+        ]
+    ),
+    st.data(),
+)
+def test_wrappers_agree_with_the_oracle(case, wrapper, data):
+    algorithm = wrapper | {"base": data.draw(algorithms(case))}
+    assert_same(case.weights(algorithm), case.expected(algorithm))
+
+
+def path_of(case):
+    problem = case.weighing({"name": "relief", "sample": 2}).problem
+    search = NearestSearch(problem.space, problem.target.classes, np.ones(10), Run())
+    if search.tree is not None:
+        return "tree"
+    return "bits" if search.coding.tiles.packed else search.coding.tiles.codes.dtype.name
+
+
+LARGE = {
+    "one feature": ("tree", ["skewed"], 10_000, {}),
+    "few features": ("tree", ["normal", "skewed", "tenths", "category"], 20_000, {}),
+    "rounded": ("uint16", ["normal", "skewed"] * 80, 450, {"classes": 5}),
+    "rounded with ties": ("uint16", ["tenths"] * 12, 2_000, {}),
+    "mixed with gaps": ("uint16", ["normal", "category", "counts"] * 50, 450, {"gaps": 0.1}),
+    "wide": ("float64", ["normal", "category"] * 800, 70, {}),
+    "wide with gaps": ("float64", ["normal", "category"] * 800, 70, {"gaps": 0.1}),
+    "genotypes": ("bits", ["genotype"] * 301, 300, {}),
+    "genotypes and categories": ("bits", ["genotype", "category"] * 150, 300, {}),
+    "genotypes with gaps": ("uint16", ["genotype"] * 301, 300, {"gaps": 0.05}),
+    "huge tie groups": ("uint16", ["category", "genotype"], 6_000, {}),
+}
+
+
+@pytest.mark.parametrize("name", ["relieff", "rrelieff", "multisurfstar"])
+@pytest.mark.parametrize("shape", LARGE)
+def test_fast_paths_agree_with_the_oracle_on_sampled_rows(shape, name):
+    path, kinds, n_rows, extra = LARGE[shape]
+    assert path_of(make_case(kinds, n_rows, **extra)) == path
+    task = "regression" if name == "rrelieff" else "classification"
+    case = make_case(kinds, n_rows, task, **extra)
+    weighing = case.weighing({"name": name, "sample": 30})
+    sample = draw(weighing.problem.target, 30, seed=0)
+    assert_same(weighing.weights[:-1], case.expected({"name": name}, sample))
+
+
+def test_more_ties_than_a_shortlist_holds():
+    random = np.random.default_rng(0)
+    cells = np.column_stack([random.permutation(900), random.integers(0, 2, 900)]).astype(float)
+    case = Case(cells, random.integers(0, 2, 900), [True, True], "classification")
+    assert_same(case.weights({"name": "relieff"}), case.expected({"name": "relieff"}))
+
+
+def test_neighbours_closer_together_than_the_rounding():
+    case = make_case(["normal"] * 20, 300)
+    case.cells[2:] *= 1e-4
+    assert_same(case.weights({"name": "relieff"}) * 1e3, case.expected({"name": "relieff"}) * 1e3)
+
+
+def test_iris_matches_the_published_weights():
+    case = Case(*load_iris(return_X_y=True), [False] * 4, "classification")
+    assert_allclose(case.weights({"name": "relieff"}), [0.1399, 0.1226, 0.3590, 0.3754], atol=1e-3)
