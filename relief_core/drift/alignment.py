@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from relief_core.problem import plan
 from relief_core.question import WeighRequest
 from relief_core.table import Floats, Table
 
@@ -14,11 +15,16 @@ _TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 
 
 def freeze(baseline: Table, request: WeighRequest) -> Table:
-    """The baseline with the numbers that `request` takes as codes turned into categories.
+    """The baseline's columns and types with no rows, as the `like` of `concatenate`.
 
-    As the `like` of `concatenate`, it lets a new code be text.
+    Classes, groups and `categorical` columns are categories here even if the baseline writes them
+    as numbers, so that a new one may be text.
     """
-    return baseline
+    coded = [*request.categorical, *([] if request.group is None else [request.group])]
+    if plan(baseline, request).target.task == "classification":
+        coded.append(request.target)
+    levels = {**{baseline.positions[name]: () for name in coded}, **baseline.levels}
+    return Table(baseline.names, np.empty((0, len(baseline.names))), levels)
 
 
 def concatenate(tables: Sequence[Table], like: Table) -> Table:

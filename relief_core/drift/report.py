@@ -37,8 +37,8 @@ class FeatureChange(Model):
     change: float
     """`weight` minus `baseline_weight`."""
     p_value: float
-    """The chance of so large a change in relevance without drift, allowing for all the features
-    and kinds of finding, so it compares directly with `alpha`. 1 if it could not be tested."""
+    """The chance without drift of its most striking change of any kind. It allows for all the
+    features and kinds, so it compares directly with `alpha`."""
 
 
 class Shift(Model):
@@ -50,7 +50,7 @@ class Shift(Model):
     """From 0 (alike) to 1 (no overlap): the Kolmogorov-Smirnov distance for numbers, the total
     variation distance for categories."""
     p_value: float
-    """The chance of so large a shift in any column if none has moved."""
+    """The chance of so large a shift if the column has not moved, allowing for all features."""
 
 
 class DriftReport(Model):
@@ -90,11 +90,11 @@ class DriftReport(Model):
     verdict: Verdict
     """`drift` if there is a finding. `insufficient_data` if the rows allow no test: the notes say
     why, and more rows may cure it."""
-    findings: list[Finding] = []
+    findings: list[Finding]
     """What changed, at most one finding for each feature."""
-    features: list[FeatureChange] = []
-    """The baseline's features, best in the baseline first. Empty if the window was not weighed."""
-    shifts: list[Shift] = []
+    features: list[FeatureChange]
+    """The baseline's features, best in the baseline first. Empty if the window has no weights."""
+    shifts: list[Shift]
     """The columns whose own distribution moved, furthest first."""
     rank_agreement: float | None = None
     """Kendall's tau between the two rankings, weighted towards their top: 1 is the same order,
@@ -103,5 +103,5 @@ class DriftReport(Model):
     """The baseline's rows that have a target."""
     window_rows: int
     """The window's rows that have a target."""
-    notes: list[Note] = []
+    notes: list[Note]
     """What was done to the rows, and what to beware of."""

@@ -1,0 +1,83 @@
+"""Puts columns on one scale, and finds those whose own distribution has shifted."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from relief_core.drift.reassignment import changes, upper_tail
+from relief_core.drift.units import Units
+from relief_core.table import Flags, Floats
+
+BINS = 8
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """`cells` has no gaps: numbers are ranks from 0 to 1, and categories count up from the most
+    common. `shift_p` allows for all columns, and `shift` is 0 where that is above alpha."""
+
+    cells: Any
+    shift: Floats
+    shift_p: Floats
+
+
+def encode(
+    values: Floats, categorical: Flags, units: Units, alpha: float, tests: int, random: Generator
+) -> Encoded:
+    """`values` holds the rows of `units`, and `tests` is the number of columns in the whole check.
+
+    A numeric column that has shifted is ranked on each side apart. A new offset or unit then
+    changes nobody's neighbours, and cannot pass for a change in relevance.
+    """
+    cells = np.empty(values.shape, np.float32, order="F")
+    for column, is_category in enumerate(categorical.tolist()):
+        cells[:, column] = _scaled(values[:, column], is_category, random)
+    bins = np.where(categorical, cells, cells * BINS)
+    shift_p = np.minimum(_shift_p_values(bins, ~np.isnan(values), units) * tests, 1)
+    shift = np.zeros(len(categorical))
+    for column in np.flatnonzero(shift_p <= alpha).tolist():
+        sides = np.split(values[:, column], [units.split])
+        shift[column] = _distance(sides, bool(categorical[column]))
+        if not categorical[column]:
+            cells[:, column] = np.concatenate([_scaled(side, False, random) for side in sides])
+    return Encoded(cells, shift, shift_p)
+
+
+def _scaled(values: Floats, categorical: bool, random: Generator) -> Floats:
+    """A gap takes a random value of its column, so is no evidence either way."""
+    known = ~np.isnan(values)
+    if not known.any():
+        return np.zeros(len(values))
+    _, places, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+    if categorical:
+        scale = np.argsort(np.argsort(-counts, kind="stable"))
+    else:
+        scale = (np.cumsum(counts) - counts / 2) / len(places)
+    cells = np.empty(len(values))
+    cells[known] = scale[places]
+    if len(places) < len(values):
+        cells[~known] = random.choice(scale[places], len(values) - len(places))
+    return cells
+
+
+def _shift_p_values(bins: Any, known: Flags, units: Units) -> Floats:
+    """Compares the two sides' shares of known cells below each edge between bins."""
+    counts = units.totals(known.astype(np.float32))
+    largest = np.zeros(bins.shape[1])
+    for edge in range(1, BINS):
+        below = units.totals(((bins < edge) & known).astype(np.float32))
+        share = below.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
+        largest = np.maximum(largest, np.abs(changes(below - share * counts, units)))
+    return 2 * (BINS - 1) * upper_tail(largest, min(units.before, units.after))
+
+
+def _distance(sides: list[Floats], categorical: bool) -> float:
+    early, late = (np.sort(side[~np.isnan(side)]) for side in sides)
+    if not (len(early) and len(late)):
+        return 0.0
+    values = np.union1d(early, late)
+    gaps = np.searchsorted(early, values, "right") / len(early)
+    gaps -= np.searchsorted(late, values, "right") / len(late)
+    return float(np.abs(np.diff(gaps, prepend=0)).sum() / 2 if categorical else np.abs(gaps).max())

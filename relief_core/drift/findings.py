@@ -1,0 +1,139 @@
+"""Decides which measures are findings, and words them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from relief_core.drift.measures import Measures
+from relief_core.drift.options import DriftOptions
+from relief_core.drift.pool import Pool
+from relief_core.drift.reassignment import upper_tail
+from relief_core.drift.report import Finding, FindingKind
+from relief_core.table import Flags, Floats
+
+# The shares of alpha. Reassignment covers `gained`, `lost` and `missing_rate` together.
+REASSIGNMENT_SHARE = 0.8
+REVERSED_SHARE = 0.1
+CONSTANT_SHARE = 0.1
+# The chance that any noise feature passes for relevant on one side.
+RELEVANCE_LEVEL = 0.05
+# `min_change` is a share of at least this much of the strongest feature, or this missing rate.
+LEAST_STRENGTH = 0.05
+LEAST_RATE = 0.1
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """`weights` has a pair for each feature, like the measures, or is None if the window has none.
+
+    `testable` tells whether there are enough units for reassignment to mean anything.
+    """
+
+    pool: Pool
+    measures: Measures
+    weights: Floats | None
+    window_units: int
+    testable: bool
+    options: DriftOptions
+
+    @property
+    def p_values(self) -> Floats:
+        kinds = [self._change_p, self._missing_p, self._reversed_p, self._stuck_p]
+        return np.minimum(np.min(kinds, axis=0), 1)
+
+    @property
+    def findings(self) -> list[Finding]:
+        """A feature gets the first kind that fits, because a cause comes before its effects."""
+        kinds: dict[FindingKind, Flags] = {
+            "column_absent": np.array([name in self.pool.absent for name in self.pool.names]),
+            "constant": self._stuck_p <= self.options.alpha,
+            "missing_rate": self._missing_rate_changed(),
+        }
+        if self.weights is not None:
+            kinds["reversed"] = self._reversed()
+            kinds["lost"], kinds["gained"] = self._moved(self.weights).T
+        found: dict[int, Finding] = {}
+        for kind, flags in kinds.items():
+            for at in np.flatnonzero(flags).tolist():
+                name = self.pool.names[at]
+                message = f"'{name}' {self._describe(kind, at)}."
+                found.setdefault(at, Finding(kind=kind, feature=name, message=message))
+        return list(found.values())
+
+    @cached_property
+    def _relevant(self) -> Flags:
+        # Every pair of rows counts in the evidence of both, which up to doubles the variance.
+        cut = -np.sqrt(2) * ndtri(RELEVANCE_LEVEL / len(self.measures))
+        return np.asarray(self.measures["strength_t"] > cut)
+
+    @property
+    def _change_p(self) -> Floats:
+        return np.asarray(self.measures["change_p"] / REASSIGNMENT_SHARE)
+
+    @property
+    def _missing_p(self) -> Floats:
+        return np.asarray(self.measures["missing_p"] / REASSIGNMENT_SHARE)
+
+    @property
+    def _stuck_p(self) -> Floats:
+        return np.asarray(self.measures["stuck_p"] * len(self.measures) / CONSTANT_SHARE)
+
+    @property
+    def _reversed_p(self) -> Floats:
+        eligible = self._relevant.all(axis=1) & self.testable
+        tail = upper_tail(-self.measures["cross_t"], self.window_units)
+        return np.where(eligible, tail * eligible.sum() / REVERSED_SHARE, 1)
+
+    def _missing_rate_changed(self) -> Flags:
+        rates = self.measures["missing"]
+        # From 90% to 99% missing is as large a change as from 10% to 1%.
+        scale = np.maximum(np.minimum(rates.max(axis=1), 1 - rates.min(axis=1)), LEAST_RATE)
+        large = np.ptp(rates, axis=1) >= self.options.min_change * scale
+        return np.asarray(large & (self._missing_p <= self.options.alpha))
+
+    def _reversed(self) -> Flags:
+        """The window's rows agree with each other, but contradict the baseline's."""
+        strength = np.maximum(self.measures["strength"].mean(axis=1), self._least_strength)
+        large = -self.measures["cross"] >= self.options.min_change * strength
+        return np.asarray(large & (self._reversed_p <= self.options.alpha))
+
+    def _moved(self, weights: Floats) -> Flags:
+        """Whether each feature matters more on the baseline's side, and on the window's."""
+        if self.options.threshold is not None:
+            large = weights - weights[:, ::-1] >= self.options.threshold
+            return large & self._relevant.any(axis=1, keepdims=True)
+        strength = np.maximum(self.measures["strength"], 0)
+        scale = np.maximum(strength, self._least_strength)
+        large = strength - strength[:, ::-1] >= self.options.min_change * scale
+        higher = self.measures["change_t"][:, None] * [-1, 1] > 0
+        significant = self._change_p[:, None] <= self.options.alpha
+        return np.asarray(self._relevant & large & higher & significant)
+
+    @property
+    def _least_strength(self) -> float:
+        return LEAST_STRENGTH * float(self.measures["strength"].max())
+
+    def _describe(self, kind: FindingKind, at: int) -> str:
+        match kind:
+            case "column_absent":
+                return "is in the baseline but not in the window"
+            case "constant":
+                return "varies in the baseline but holds one value in the window"
+            case "missing_rate":
+                before, after = self.measures["missing"][at]
+                return (
+                    f"is missing in {after:.1%} of the rows, against {before:.1%} in the baseline"
+                )
+            case "reversed":
+                return f"still matters, but bears on '{self.pool.request.target}' the opposite way"
+            case "gained" | "lost":
+                return self._describe_move(kind == "gained", at)
+
+    def _describe_move(self, gained: bool, at: int) -> str:
+        said = f"matters {'more' if gained else 'less'} than in the baseline"
+        before, after = (0, 0) if self.weights is None else self.weights[at]
+        if (after > before) == gained:
+            return f"{said}: its weight went from {before:.3g} to {after:.3g}"
+        return f"{said}, although its weight, which is noisier than the test, does not show it"

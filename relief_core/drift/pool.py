@@ -1,0 +1,126 @@
+"""The labelled rows of the baseline and the window in one table, of bounded size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from relief_core.drift.alignment import concatenate, freeze
+from relief_core.notes import Note, listed
+from relief_core.preparation.target import Target, Task
+from relief_core.problem import Problem
+from relief_core.question import WeighRequest
+from relief_core.sampling import draw
+from relief_core.table import Floats, Indices, Table
+
+# Each side gives as many rows as fit in the cells, within these bounds.
+MOST_CELLS = 4_000_000
+MOST_ROWS = 20_000
+LEAST_ROWS = 1_000
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The baseline's rows, then from `split` on the window's, under the baseline's columns.
+
+    `features` are the positions of the columns that the baseline scores. `request` names them and
+    the task, so that nothing is inferred anew from other rows.
+    """
+
+    table: Table
+    split: int
+    request: WeighRequest
+    features: Indices
+    absent: frozenset[str]
+    baseline_rows: int
+    window_rows: int
+    notes: list[Note]
+
+    @property
+    def baseline(self) -> Table:
+        return self.table.take_rows(np.arange(self.split))
+
+    @property
+    def window(self) -> Table:
+        return self.table.take_rows(np.arange(self.split, self.table.n_rows))
+
+    @property
+    def names(self) -> list[str]:
+        return self.request.features or []
+
+
+def pool_rows(baseline: Table, problem: Problem, window: Table, request: WeighRequest) -> Pool:
+    """`problem` is the baseline, prepared for `request`."""
+    like = freeze(baseline, request)
+    features = np.sort(np.concatenate([problem.columns, problem.constant]))
+    names = [baseline.names[position] for position in features.tolist()]
+    task = problem.target.task
+    targets = _targets(window, like, request.target)
+    labelled = np.flatnonzero(np.isfinite(targets))
+
+    most = int(np.clip(MOST_CELLS // max(len(names), 1), LEAST_ROWS, MOST_ROWS))
+    before = problem.rows[_sample(problem.target.values, task, most, problem.seed)]
+    after = labelled[_sample(targets[labelled], task, most, problem.seed)]
+    fresh = window.take_rows(after)
+    table = concatenate([baseline.take_rows(before), fresh], like)
+
+    absent = frozenset(name for name in baseline.names if name not in window.positions)
+    notes = _notes_on_columns(fresh, like, request, names)
+    if unlabelled := window.n_rows - len(labelled):
+        message = (
+            f"{unlabelled:,} of the window's rows have no '{request.target}' and do not count."
+        )
+        notes.append(Note(code="rows_dropped", message=message))
+    if max(len(problem.rows), len(labelled)) > most:
+        message = (
+            f"The check, weights included, used a sample: {len(before):,} rows of the baseline "
+            f"and {len(after):,} of the window."
+        )
+        notes.append(Note(code="sampled", message=message))
+    pinned = request.model_copy(update={"features": names, "task": task, "min_variance": None})
+    return Pool(
+        table, len(before), pinned, features, absent, len(problem.rows), len(labelled), notes
+    )
+
+
+def _targets(window: Table, like: Table, name: str) -> Floats:
+    if name not in window.positions:
+        return np.full(window.n_rows, np.nan)
+    return concatenate([window], like.take_columns([like.positions[name]])).column(0)
+
+
+def _sample(targets: Floats, task: Task, size: int, seed: int) -> Indices:
+    """A stratified sample in the order of the file, which may be the order of time."""
+    if len(targets) <= size:
+        return np.arange(len(targets))
+    codes = np.unique(targets, return_inverse=True)[1].astype(np.float64)
+    return np.sort(draw(Target(task, codes), size, seed).rows)
+
+
+def _notes_on_columns(
+    window: Table, like: Table, request: WeighRequest, features: list[str]
+) -> list[Note]:
+    roles = [name for name in (request.target, request.group) if name is not None]
+    textual = [
+        name
+        for name in (*features, request.target)
+        if window.positions.get(name) in window.levels and like.positions[name] not in like.levels
+    ]
+    findings = {
+        "extra_columns": (
+            [name for name in window.names if name not in like.positions],
+            "Ignored, because the baseline does not have them: {}.",
+        ),
+        "text_in_numbers": (
+            textual,
+            "Numeric in the baseline, so text that spells no number counts as missing: {}.",
+        ),
+        "labels_absent": (
+            [name for name in roles if name not in window.positions],
+            "The window lacks the target or group column: {}. Send it with every row.",
+        ),
+    }
+    return [
+        Note(code=code, message=message.format(listed(names)))
+        for code, (names, message) in findings.items()
+        if names
+    ]
