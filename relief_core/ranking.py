@@ -1,13 +1,12 @@
 """The result of a job."""
 
-from typing import Literal
-
 from pydantic import ConfigDict
 
 from relief_core.algorithms import AnyAlgorithm
 from relief_core.analyses.results import ComparisonResult, StabilityResult, ValidationResult
 from relief_core.model import Model
 from relief_core.notes import Excluded, Note
+from relief_core.preparation.target import Task
 from relief_core.selection import Selection
 from relief_core.table import ColumnType
 
@@ -96,7 +95,7 @@ class Ranking(Model):
 
     target: str
     """The column that the features were scored against."""
-    task: Literal["classification", "regression"]
+    task: Task
     """Whether the target was taken as classes or as numbers."""
     algorithm: AnyAlgorithm
     """The algorithm that ran, with all its parameters."""

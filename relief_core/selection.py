@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias, assert_never
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import ConfigDict, Field, model_validator
 
 from relief_core.errors import InputError
 from relief_core.model import Model
-from relief_core.table import Flags, Floats
+from relief_core.table import Flags, Floats, Indices
 
 Rule: TypeAlias = Literal[
     "significant",
@@ -56,7 +55,7 @@ class Selection(Model):
     """The rule's number, if it takes one."""
     max_correlation: float | None = Field(default=None, gt=0, lt=1)
     """Of features associated more strongly than this, keep only the best. Association is
-    Pearson's r, the correlation ratio or Cramér's V, according to the two columns' types."""
+    Spearman's correlation, the correlation ratio or Cramér's V, as the two columns' types need."""
 
     @model_validator(mode="after")
     def _check_value(self) -> Self:
@@ -88,10 +87,12 @@ class Selection(Model):
 
 @dataclass(frozen=True)
 class Evidence:
-    """All that the rules read, with the best feature first."""
+    """All that a selection reads of the features, best first. `positions` are in the table."""
 
+    positions: Indices
+    categorical: Flags
     weights: Floats
-    dropped_in: NDArray[np.integer]
+    dropped_in: Indices
     q_values: Floats | None = None
     validated_size: int | None = None
 
@@ -120,10 +121,10 @@ def apply_rule(selection: Selection, evidence: Evidence) -> Flags:
         case "threshold":
             return weights >= value
         case "above_mean":
-            return weights > weights.mean() + _ROUNDING * np.abs(weights).max()
+            return weights > float(weights.mean() + _ROUNDING * np.abs(weights).max())
         case "cumulative":
             shares = shares_of(weights)
-            return (weights > 0) & (np.cumsum(shares) - shares < value - _ROUNDING)
+            return (weights > 0) & (np.cumsum(shares) - shares < value * (1 - _ROUNDING))
         case "elbow":
             return weights > _weight_at_elbow(weights)
         case _:
@@ -145,6 +146,12 @@ def shares_of(weights: Floats) -> Floats:
     positive = np.maximum(weights, 0)
     total = positive.sum()
     return positive / total if total > 0 else np.full(len(weights), 1 / len(weights))
+
+
+def soft_factors(weights: Floats) -> Floats:
+    """The weights rescaled to run from 0.5 to 1.5. Where all are equal, 1."""
+    span = np.ptp(weights)
+    return 0.5 + (weights - weights.min()) / span if span > 0 else np.ones(len(weights))
 
 
 def _best(count: float, weights: Floats) -> Flags:

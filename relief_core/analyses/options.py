@@ -1,6 +1,6 @@
 """How a job asks for each analysis."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias, TypeVar
 
 from pydantic import ConfigDict, Field
 
@@ -48,3 +48,11 @@ class Comparison(Seeded):
     """Ranks the features by correlation, mutual information, Lasso and forest importance too."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"random_state": 0}]})
+
+
+Options = TypeVar("Options", bound=Seeded)
+
+
+def options_of(asked: Options | bool, kind: type[Options]) -> Options:
+    """The options of an analysis that was asked for, where `true` stands for the defaults."""
+    return kind() if isinstance(asked, bool) else asked

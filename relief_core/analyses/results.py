@@ -12,9 +12,9 @@ class Score(Model):
     n_features: float
     """How many features the model was given, on average over the folds."""
     mean: float
-    """The mean score over the folds."""
+    """The score of the predictions of all folds together."""
     standard_error: float
-    """The standard error of that mean."""
+    """Its standard error."""
 
 
 class ValidationResult(Validation):
