@@ -73,10 +73,11 @@ class ColumnRules:
         self._refuse_stray(column, known & ~numerals.is_number[ids], "numbers")
         self._check_units(column, known)
         values = np.where(known, self._values(column, known), np.nan)
-        if numerals.is_digits[ids[known]].all() and (np.abs(values) >= EXACT_WHOLE_NUMBERS).any():
-            self.findings.add("long_numbers_rounded" if required else "long_numbers", column.name)
-            if not required:
+        if (numerals.is_digits[ids] & (np.abs(values) >= EXACT_WHOLE_NUMBERS)).any():
+            if not required and numerals.is_digits[ids[known]].all():
+                self.findings.add("long_numbers", column.name)
                 return self._labels(column)
+            self.findings.add("long_numbers_rounded", column.name)
         return Typed(np.where(np.isinf(values), np.nan, values))
 
     def _values(self, column: TextColumn, known: Flags) -> Floats:

@@ -30,6 +30,8 @@ _CLOCK = (
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _PARTS = rf"^{_WEEKDAY}(?P<date>{_DATE})?(?:(?:^|t|[, :]+){_CLOCK})?$"
+_DOTTED = r"^[0-9]{1,2}\."
+_DOTTED_MONTH_FIRST = rf"{_DOTTED} ?(1[3-9]|[23][0-9])\."
 # Wider than what can be parsed: the rest is left out, and never becomes categories.
 SHAPE = (
     rf"(?i)^{_WEEKDAY}(?:{_DATE})(?:$|[t, :]+.{{0,3}}[0-9]{{1,2}}[:.h时][0-9]{{2}}.{{0,30}}$)"
@@ -53,6 +55,9 @@ def parse(text: pl.Series, day_first: bool | None) -> Moments:
     clock = parts.select(_clock_seconds()).to_series()
     if parts["date"].is_null().all():
         return Moments(clock.to_numpy(), "time", ambiguous=False)
+    if day_first is None and parts["date"].str.contains(_DOTTED).all():
+        # Where dates are written with dots the day comes first, unless the column denies it.
+        day_first = not parts["date"].str.contains(_DOTTED_MONTH_FIRST).any()
     orders = [True, False] if day_first is None else [day_first]
     readings = sorted((_days(parts["date"], order) for order in orders), key=pl.Series.null_count)
     best, other = readings[0], readings[-1]
@@ -80,12 +85,12 @@ def _days(dates: pl.Series, day_first: bool) -> pl.Series:
     date = pl.col("date")
     n = "([0-9]{1,2})"
     rewrites = [
-        (rf"^{n}\. ?{n}\. ?([0-9]+)$", "$3 $2 $1" if day_first or _dotted(dates) else "$3 $1 $2"),
-        (rf"^{n}[-/]{n}[-/]([0-9]+)$", "$3 $2 $1" if day_first else "$3 $1 $2"),
+        (rf"^{n}[-/.] ?{n}[-/.] ?([0-9]+)$", "$3 $2 $1" if day_first else "$3 $1 $2"),
         (rf"^{n}\.?[- /]?([a-z]{{3}})[^0-9]*([0-9]+)$", "$3 $2 $1"),
         (rf"^([a-z]{{3}})[^0-9]*{n}[^0-9]+([0-9]{{4}})$", "$3 $1 $2"),
         (r"^([a-z]{3})[^0-9]*([0-9]{4})$", "$2 $1 1"),
         (rf"^([0-9]{{4}})[-/年]{n}月?$", "$1 $2 1"),
+        # Two-digit years, as POSIX reads them.
         (r"^(69|[7-9][0-9]) ", "19${1} "),
         (r"^([0-9]{2}) ", "20${1} "),
     ]
@@ -96,8 +101,3 @@ def _days(dates: pl.Series, day_first: bool) -> pl.Series:
     distinct = dates.unique().to_frame()
     days = distinct.with_columns(days=date.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int32))
     return dates.to_frame().join(days, on="date", how="left", maintain_order="left")["days"]
-
-
-def _dotted(dates: pl.Series) -> bool:
-    """Wherever dates are written with dots, the day comes first, unless the column denies it."""
-    return not dates.str.contains(r"^[0-9]{1,2}\. ?(1[3-9]|[23][0-9])\.").any()

@@ -16,7 +16,7 @@ from scipy import sparse
 
 from relief_core.table import Table
 from relief_worker.tables.narrow import narrowed
-from relief_worker.tables.timed import TimedTable, times_of
+from relief_worker.tables.timed import times_of, with_times
 
 FORMAT_VERSION = 1
 
@@ -56,7 +56,7 @@ def load_table(path: Path) -> Table:
     names = parts["names"].to_numpy(zero_copy_only=False).tolist()
     values = _matrix(parts, (about["rows"], len(names)))
     levels = _StoredLevels(parts["categorical"].to_numpy().tolist(), parts["levels"])
-    return TimedTable(names, values, levels, about["times"])
+    return with_times(Table(names, values, levels), about["times"])
 
 
 def _matrix_parts(values: Any) -> dict[str, Any]:

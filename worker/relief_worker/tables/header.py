@@ -1,10 +1,12 @@
 """Where the table starts in a text file or a sheet, and whether its first row holds names."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from statistics import median_high
 from typing import NamedTuple
+
+import numpy as np
 
 from relief_core.errors import InputError
 from relief_core.notes import Note
@@ -13,8 +15,11 @@ from relief_worker.tables.numerals import is_number
 
 HEAD_ROWS = 200
 _ROWS_COMPARED = 20
+_COLUMNS_COMPARED = 200
+_DATE_OR_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d\d?|\d\d?:\d\d")
 _YEARS = range(1900, 2101)
 _LONG_AXIS = 8
+_LONGEST_AXIS_NAME = 30
 
 
 class Row(NamedTuple):
@@ -40,14 +45,14 @@ class Layout:
 
 def find_layout(head: Sequence[Row], header_line: int | None, unit: str) -> Layout:
     """`header_line` is the user's choice. `unit` is "line" or "row", for messages."""
-    if not head:
-        raise InputError("The file is empty. Upload one with a header and rows of data.")
     if header_line:
         start = next((at for at, row in enumerate(head) if row.line == header_line), None)
         if start is None:
             raise InputError(f"`header_row` is {header_line}, but that {unit} holds no names.")
-    else:
+    elif head:
         start = _table_start(head)
+    else:
+        raise InputError("The file is empty. Upload one with a header and rows of data.")
     first, below = head[start], head[start + 1 :]
     notes = []
     if start and not header_line:
@@ -100,16 +105,17 @@ def _lacks_only_index_name(row: Row, usual: int) -> bool:
 
 
 def _is_header(row: Row, below: Sequence[Row]) -> bool:
+    """Names differ from the cells below them, and do not turn up among those cells."""
     if _has_name_over_numbers(row, below):
         return True
-    words = [at for at, cell in enumerate(row.cells) if _is_word(cell)]
-    recurring = sum(row.cells[at] in _column(below, at) for at in words[:HEAD_ROWS])
-    numbers = _numbers(row)
-    if not numbers:
-        return 2 * recurring <= len(words[:HEAD_ROWS])
+    words = [at for at, cell in enumerate(row.cells) if _is_word(cell)][:_COLUMNS_COMPARED]
+    recurring = sum(row.cells[at] in _column(below, at) for at in words)
+    if not any(map(is_number, row.cells)):
+        return 2 * recurring <= len(words)
     if recurring:
         return False
-    return _is_axis(numbers) and not (below and _is_axis(_numbers(below[0])))
+    over_categories = sum(2 * len(set(_column(below, at))) <= len(below) for at in words)
+    return over_categories > 1 or _names_an_axis(row, below)
 
 
 def _has_name_over_numbers(row: Row, below: Sequence[Row]) -> bool:
@@ -121,13 +127,25 @@ def _has_name_over_numbers(row: Row, below: Sequence[Row]) -> bool:
     return False
 
 
-def _is_axis(numbers: list[float]) -> bool:
+def _names_an_axis(row: Row, below: Sequence[Row]) -> bool:
     """Numbers can be names: a data frame's 0, 1, 2, or years, or a spectrum's wavelengths."""
-    rises = all(a < b for a, b in pairwise(numbers))
-    falls = all(a > b for a, b in pairwise(numbers))
-    counts = len(numbers) > 1 and numbers == list(range(len(numbers)))
-    are_years = len(numbers) > 1 and all(number in _YEARS for number in numbers)
-    return counts or ((rises or falls) and (are_years or len(numbers) >= _LONG_AXIS))
+    if all(cell in _column(below, at) for at, cell in enumerate(row.cells)):
+        return False
+    return _is_axis(row) and not (below and _is_axis(below[0]))
+
+
+def _is_axis(row: Row) -> bool:
+    numbers = _numbers(row)
+    if len(numbers) < 2:
+        return False
+    steps = np.diff(numbers)
+    may_count_from = (0,) if is_number(row.cells[0]) else (0, 1)
+    if numbers[0] in may_count_from and (steps == 1).all():
+        return True
+    are_years = all(number in _YEARS for number in numbers)
+    return bool(
+        ((steps > 0).all() or (steps < 0).all()) and (are_years or len(numbers) >= _LONG_AXIS)
+    )
 
 
 def _numbers(row: Row) -> list[float]:
@@ -136,11 +154,11 @@ def _numbers(row: Row) -> list[float]:
 
 
 def _is_plain(cell: str) -> bool:
-    return cell.lstrip("-").replace(".", "", 1).isdecimal()
+    return len(cell) < _LONGEST_AXIS_NAME and cell.lstrip("-").replace(".", "", 1).isdecimal()
 
 
 def _is_word(cell: str) -> bool:
-    return not is_number(cell) and not is_usual_marker(cell)
+    return not (is_number(cell) or is_usual_marker(cell) or _DATE_OR_TIME.match(cell))
 
 
 def _column(rows: Sequence[Row], at: int) -> list[str]:

@@ -9,14 +9,15 @@ import polars as pl
 from relief_worker.tables.narrow import Matrix
 
 _SPREADSHEET_ERRORS = ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv"]
+_NOT_FINITE = [sign + word for sign in ("", "+", "-") for word in ("nan", "inf", "infinity", "∞")]
 # Lower case. These mean nothing else, so they are missing among labels too.
 _ANYWHERE = ["", "?", "na", "n/a", "nan", "<na>", "null", "\\n", "nat", *_SPREADSHEET_ERRORS]
 # Among labels these may be real ones: "None" is an answer, and "-" is a DNA strand.
 _AMONG_NUMBERS = [
     *_ANYWHERE,
-    *["none", "nil", "missing", "n.a.", "n.a", "#na", "(null)", "(blank)", "-nan", "k.a."],
+    *["none", "nil", "missing", "n.a.", "n.a", "#na", "(null)", "(blank)", "k.a."],
     *["-", "--", "---", "–", "—", ".", "..", "/", "#wert!", "#zahl!", "缺失", "无", "空"],
-    *["inf", "+inf", "-inf", "infinity", "+infinity", "-infinity", "∞", "-∞"],
+    *_NOT_FINITE,
 ]
 # "Na" is sodium and "Nat" is a name, so among labels only these spellings of them count.
 _EXACT_ONLY = {"na": ["NA", "na"], "nat": ["NaT"], "nan": ["NaN", "nan", "NAN"]}
@@ -26,7 +27,7 @@ _GENOTYPE_OR_ANSWER = re.compile(r"[ABCGT]+|YES|NO")
 
 def among_numbers(text: pl.Expr, markers: Sequence[str] | None) -> pl.Expr:
     if markers is not None:
-        return _is_marker(text, markers)
+        return _is_marker(text, markers) | text.str.to_lowercase().is_in(_NOT_FINITE)
     return text.str.to_lowercase().is_in(_AMONG_NUMBERS)
 
 

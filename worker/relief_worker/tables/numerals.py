@@ -40,7 +40,7 @@ class Numerals:
     """Its value under each decimal mark, or NaN if it is no number under that mark."""
     is_number: Flags
     is_digits: Flags
-    """A whole number with no mark, exponent or unit."""
+    """A whole number with no separator, exponent or unit."""
     proves: dict[DecimalMark, Flags]
     """It was typed with that decimal mark, and cannot be read with the other."""
     unit: Matrix
@@ -75,7 +75,7 @@ def parse(text: pl.Series, stored: pl.Series) -> Numerals:
             point,
             comma,
             is_number=point.is_not_null() | comma.is_not_null(),
-            is_digits=written.str.contains(r"^[+-]?[0-9]+$").fill_null(False),
+            is_digits=written.str.contains(r"^[+-]?[0-9]+(\.0+)?$").fill_null(False),
             proves_point=point.is_not_null() & comma.is_null(),
             proves_comma=comma.is_not_null() & point.is_null(),
             unit=pl.col("unit").rank("dense").fill_null(0),

@@ -83,7 +83,6 @@ def read_inline(
 
 
 def _finish(parsed: Grid | Sparse, options: ReadOptions, limits: TableLimits) -> ReadTable:
-    table: Table
     if isinstance(parsed, Sparse):
         table, notes, reading = parsed.to_table(options, limits), parsed.notes, parsed.reading
     else:

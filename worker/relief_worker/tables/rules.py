@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from relief_core.errors import InputError
 from relief_core.notes import Note
-from relief_core.table import Flags
+from relief_core.table import Flags, Table
 from relief_worker.tables import missing, names
 from relief_worker.tables.columns import ColumnRules, Typed
 from relief_worker.tables.findings import Findings
@@ -15,7 +15,7 @@ from relief_worker.tables.grid import STORED_NUMBER, Grid, Texts
 from relief_worker.tables.limits import TableLimits
 from relief_worker.tables.narrow import Matrix, narrowed
 from relief_worker.tables.options import DecimalMark, Reading, ReadOptions
-from relief_worker.tables.timed import TimedTable
+from relief_worker.tables.timed import with_times
 from relief_worker.tables.words import TextColumn, Words
 
 _TOTAL = r"(?i)^((grand )?totals?|sum|summe|gesamt|totale|totaal|合计|总计|合計)\s*[:：]?$"
@@ -23,7 +23,7 @@ _TOTAL = r"(?i)^((grand )?totals?|sum|summe|gesamt|totale|totaal|合计|总计|�
 
 def to_table(
     grid: Grid, options: ReadOptions, limits: TableLimits
-) -> tuple[TimedTable, list[Note], Reading]:
+) -> tuple[Table, list[Note], Reading]:
     written = [names.tidy(name) for name in grid.names]
     all_names = [name or names.made_up(position) for position, name in enumerate(written)]
     names.check(all_names, limits)
@@ -175,7 +175,7 @@ def _proven_decimal(grid: Grid, words: Words) -> DecimalMark | None:
     return proven.pop() if len(proven) == 1 else None
 
 
-def _assemble(grid: Grid, typed: dict[int, Typed], left_out: set[int]) -> TimedTable:
+def _assemble(grid: Grid, typed: dict[int, Typed], left_out: set[int]) -> Table:
     kept = [position for position in range(len(grid.names)) if position not in left_out]
     if not kept:
         raise InputError("The table has no usable columns. Give each column a name and values.")
@@ -191,4 +191,4 @@ def _assemble(grid: Grid, typed: dict[int, Typed], left_out: set[int]) -> TimedT
                 levels[new] = column.levels
             if column.time:
                 times[grid.names[old]] = column.time
-    return TimedTable([grid.names[position] for position in kept], values, levels, times)
+    return with_times(Table([grid.names[position] for position in kept], values, levels), times)

@@ -12,13 +12,25 @@ SECONDS_PER_DAY = 86_400
 
 @dataclass(frozen=True)
 class TimedTable(Table):
-    """The columns named in `times` hold seconds since 1970 in UTC, or since midnight."""
+    """The columns named in `times` hold seconds since 1970 in UTC, or since midnight.
 
-    times: Mapping[str, TimeKind] = field(default_factory=dict)
+    `times` is no argument, so that `dataclasses.replace` forgets it: a date that has been scaled
+    by a weight is only a number.
+    """
 
-    def take_columns(self, positions: Sequence[int] | Indices) -> "TimedTable":
-        taken = super().take_columns(positions)
-        return TimedTable(taken.names, taken.values, taken.levels, self.times)
+    times: dict[str, TimeKind] = field(init=False, default_factory=dict)
+
+    def take_rows(self, rows: Indices) -> Table:
+        return with_times(super().take_rows(rows), self.times)
+
+    def take_columns(self, positions: Sequence[int] | Indices) -> Table:
+        return with_times(super().take_columns(positions), self.times)
+
+
+def with_times(table: Table, times: Mapping[str, TimeKind]) -> Table:
+    timed = TimedTable(table.names, table.values, table.levels)
+    timed.times.update(times)
+    return timed
 
 
 def times_of(table: Table) -> dict[int, TimeKind]:

@@ -1,5 +1,6 @@
 """Parquet and Arrow files, whose columns have declared types."""
 
+from base64 import b64decode
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -33,7 +34,18 @@ def parse_parquet(source: Source) -> Grid:
         texts = [field.name for field in flat if _is_text(field.type)]
         file = pq.ParquetFile(source.rewound(), metadata=about, read_dictionary=texts)
         table = file.read(None if len(flat) == len(schema) else [field.name for field in flat])
-        return _grid(table, schema, Reading(format="parquet"))
+        return _grid(_with_categories(table, about), schema, Reading(format="parquet"))
+
+
+def _with_categories(table: Any, about: Any) -> Any:
+    """A data frame's categories of numbers are declared only in the Arrow schema it leaves."""
+    if stored := (about.metadata or {}).get(b"ARROW:schema"):
+        schema = pa.ipc.read_schema(pa.py_buffer(b64decode(stored)))
+        declared = {field.name for field in schema if pa.types.is_dictionary(field.type)}
+        for position, field in enumerate(table.schema):
+            if field.name in declared and _is_number(field.type):
+                table = table.set_column(position, field.name, table[position].dictionary_encode())
+    return table
 
 
 def parse_arrow(source: Source) -> Grid:

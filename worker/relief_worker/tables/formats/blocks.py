@@ -88,13 +88,18 @@ class Splitter:
         if first.count(self.delimiter.encode()) != self.width - 1 or not first.strip():
             return None
         types = [pl.String if is_text else pl.Float64 for is_text in self.is_text]
-        with suppress(pl.exceptions.PolarsError):
+        with_r_marker = (
+            np.flatnonzero(~self.is_text) if self.markers is None and b"N" in data else ()
+        )
+        # An OSError comes from a first cell such as x^2, which polars takes for compressed data.
+        with suppress(pl.exceptions.PolarsError, OSError):
             frame = pl.read_csv(
                 data,
                 has_header=False,
                 separator=self.delimiter,
                 quote_char=None,
                 schema={str(position): dtype for position, dtype in enumerate(types)},
+                null_values=dict.fromkeys(map(str, with_r_marker), "NA") or None,
                 decimal_comma=self.decimal == "," and self.delimiter != ",",
             )
             may_be_padded = frame.to_series(-1).has_nulls()
@@ -162,7 +167,7 @@ class Splitter:
         else:
             cure = "Put quotes around any cell that holds the delimiter, and name every column"
         raise InputError(
-            f"The rows are ragged: line {line} has {len(row):,} cells, but the table has "
+            f"The rows are ragged: line {line} has {len(row):,} cell(s), but the table has "
             f"{self.width:,} columns separated by {self.delimiter!r}. {cure}."
         )
 

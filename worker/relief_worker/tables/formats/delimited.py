@@ -18,12 +18,14 @@ from relief_worker.tables.options import Reading
 
 _HEAD_BYTES = 2**20
 _FEWEST_HEAD_LINES = 6
+_MOST_HEAD_LINES = 20_000
+_BLANK = f"{dialect.DELIMITERS} \n"
 
 
 def parse(source: Source) -> Grid:
     options = source.options
     head = _head_lines(source)
-    delimiter = options.delimiter or dialect.find_delimiter(head[-HEAD_ROWS:])
+    delimiter = options.delimiter or dialect.find_delimiter(head)
     layout = _layout(head, delimiter, source)
     source.limits.check_columns(len(layout.names))
     proven = options.decimal or dialect.find_decimal(layout.body)
@@ -60,18 +62,18 @@ def parse(source: Source) -> Grid:
 
 def _head_lines(source: Source) -> list[str]:
     """Enough lines to find the layout: a few hundred, or a few if they are very long."""
-    skipped = source.options.header_row or 0
+    header_line = source.options.header_row or 0
     lines: list[str] = []
     size = filled = 0
     for block in source.line_blocks():
         for line in BytesIO(block):
             if len(line) > source.limits.max_columns:
                 _check_line_width(line, source)
-            lines.append(line.decode())
-            size += len(line)
-            filled += len(lines) > skipped and not line.isspace()
-            is_enough = size > _HEAD_BYTES and filled >= _FEWEST_HEAD_LINES
-            if is_enough or filled >= HEAD_ROWS or len(lines) > _HEAD_BYTES:
+            lines.append("\n" if len(lines) + 1 < header_line else line.decode())
+            size += len(lines[-1])
+            filled += bool(lines[-1].strip(_BLANK))
+            is_enough = size > _HEAD_BYTES and len(lines) >= header_line + _FEWEST_HEAD_LINES
+            if is_enough or filled >= HEAD_ROWS or len(lines) > _MOST_HEAD_LINES:
                 return lines
     return lines
 

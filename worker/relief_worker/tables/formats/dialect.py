@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
@@ -17,12 +17,14 @@ _EXCEL_HINT = re.compile(r'"?sep=([\t -!#-~])"?\s*')
 _CELLS_SAMPLED = 200
 
 
-def records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def records(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Each record, with the number of lines before it. Raises `csv.Error` on broken quoting."""
-    padding = re.compile(rf'" +(?={re.escape(delimiter)}|$)')
+    # Padding is otherwise kept, so that the labels it splits are reported when they are merged.
+    pads_quotes = delimiter == " " or any(' "' in line for line in lines)
     if delimiter != " ":
-        lines = (padding.sub('"', line) if '" ' in line else line for line in lines)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+        padding = re.compile(rf'(?<!")" +(?={re.escape(delimiter)}|$)')
+        lines = [padding.sub('"', line) if '" ' in line else line for line in lines]
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=pads_quotes, strict=True)
     before = 0
     for cells in reader:
         yield before, cells

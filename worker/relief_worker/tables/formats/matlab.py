@@ -32,9 +32,7 @@ def parse(source: Source) -> Grid | Sparse:
     ]
     notes = []
     if unused := [name for name in present if name not in parts]:
-        message = (
-            f"Left out because they do not hold one value or row per sample: {listed(unused)}."
-        )
+        message = f"Left out because they hold no value or row per sample: {listed(unused)}."
         notes.append(Note(code="unused_variables", message=message))
     if any(map(sparse.issparse, parts.values())):
         return _sparse(names, parts, notes, source.limits)

@@ -32,7 +32,7 @@ def grid_of_rows(
     if set(map(len, rows)) - {len(names)}:
         row = next(at for at, cells in enumerate(rows) if len(cells) != len(names))
         raise InputError(
-            f"There are {len(names):,} columns, but {place(row)} has {len(rows[row]):,} cells. "
+            f"There are {len(names):,} columns, but {place(row)} has {len(rows[row]):,} cell(s). "
             "Give every row one cell per column, with null for a missing one."
         )
     numbers = np.zeros((len(rows), len(names)), order="F")
@@ -75,7 +75,8 @@ def _marked(cell: Any) -> str:
 
 
 def _are_exact(cells: Sequence[float | None]) -> bool:
-    return not max(map(abs, filter(None, cells)), default=0) >= EXACT_WHOLE_NUMBERS
+    # Starting from 0 keeps a NaN from winning every comparison.
+    return max(chain([0.0], map(abs, filter(None, cells)))) < EXACT_WHOLE_NUMBERS
 
 
 def _arrow_text(texts: dict[int, Sequence[str | None]]) -> Any:

@@ -80,8 +80,8 @@ class Source:
             yield decoder.decode(b"", final=True).encode()
         except UnicodeError as error:
             raise InputError(
-                f"The file is not valid {self.encoding} text throughout: it is truncated, or in "
-                "another encoding. Save it as UTF-8, or set `encoding`."
+                f"The file is not valid {self.encoding} text throughout: it is truncated, in "
+                "another encoding or of an unsupported format. Save it as UTF-8, or set `encoding`."
             ) from error
 
     def line_blocks(self) -> Iterator[bytes]:
