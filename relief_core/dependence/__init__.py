@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from relief_core.dependence.copies import find_originals
+from relief_core.dependence.copies import find_originals, find_replicates
 from relief_core.dependence.order import find_block_length
 from relief_core.notes import Note, counted
 from relief_core.problem import Problem
@@ -21,8 +21,9 @@ from relief_core.table import Indices
 class Dependence:
     """`originals` holds the first row of which each row is a copy, or else the row itself.
 
-    `groups` holds a code for each row, and `block_length` is the number of consecutive rows
-    that are alike because they are close in time: 1 if the rows are in no such order.
+    `groups` holds a code for each row: from the `group` column, or else shared by replicates,
+    which have the same features. `block_length` is the number of consecutive rows that are alike
+    because they are close in time: 1 if the rows are in no such order.
     """
 
     originals: Indices
@@ -71,11 +72,13 @@ class Dependence:
 
 def find_dependence(problem: Problem, breaks: Sequence[int] = ()) -> Dependence:
     """`breaks` are the rows at which another file begins: a jump there is not time order."""
-    groups = None if problem.groups is None else np.asarray(problem.groups, dtype=np.intp)
-    if groups is not None and groups.min() == groups.max():
-        groups = None
-    unordered = Dependence(find_originals(problem, groups), groups)
+    if not problem.space.n_features:
+        return Dependence(np.arange(problem.space.n_rows), problem.groups)
+    groups = problem.groups if problem.groups is not None and np.ptp(problem.groups) else None
+    unordered = Dependence(find_originals(problem, groups))
     rows = unordered.distinct
+    if groups is None:
+        groups = find_replicates(problem.space, rows)
     series = np.searchsorted(np.asarray(breaks), rows, side="right")
     if groups is not None:
         series += groups[rows] * (len(breaks) + 1)

@@ -1,122 +1,105 @@
-"""Finds time order: rows that are more like the next row than like one further on.
-
-Sorting makes neighbours alike too, though the rows are independent. So rows are compared only
-within one class and one value of a coarse sort key, keys themselves are no evidence, and a steady
-trend is taken out of every difference.
-"""
+"""Finds time order: rows that are more like the next row than like one further on."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
 
+from relief_core.dependence.sorting import Sorting, find_sorting, is_sorted
+from relief_core.engine.space import Space
 from relief_core.problem import Problem
 from relief_core.table import Flags, Floats, Indices
 
 FEWEST_ROWS = 40
 FEWEST_BLOCKS = 16
 SAMPLE_ROWS = 1_500
-SAMPLE_CELLS = 1 << 19
+SAMPLE_CELLS = 1 << 18
+SAMPLE_FEATURES = 512
 FALSE_ALARMS = 0.001
-# A key with more values than this hides clusters that are better treated as dependent.
-COARSE_KEY_VALUES = 20
+# Over this few rows the trend of a sorted file is flat, while a process in time still moves.
+SHORT_LAG = 4
+# A feature that goes the sort key's way this often is as good as a key.
+FOLLOWS_KEY = 0.95
 # A block is this many times as long as the lag at which the correlation falls to 1/e.
 LAGS_PER_BLOCK = 4
 
 
 @dataclass(frozen=True)
-class _Sample:
+class _Anchors:
     """Rows spread over the file, at `places` in `rows`, to compare with rows further on."""
 
-    problem: Problem
+    space: Space
     rows: Indices
-    strata: Floats
+    strata: Indices
     places: Indices
     cells: Floats
 
-    def diffs(self, lag: int, keys: Indices) -> Floats:
-        """Each feature's diff to the row `lag` later. NaN if they differ in stratum or key."""
+    def diffs(self, lag: int, keys: Indices | None = None) -> Floats:
+        """Each feature's diff to the row `lag` later. NaN if they differ in stratum or a key."""
         later = np.minimum(self.places + lag, len(self.rows) - 1)
-        steps = self.problem.space.dense(self.rows[later]) - self.cells
-        apart = (self.strata[later] != self.strata[self.places]).any(axis=1)
-        steps[apart | (later < self.places + lag) | (steps[:, keys] != 0).any(axis=1)] = np.nan
-        trend = np.where(self.problem.categorical, 0, _mean(steps))
-        return np.minimum(np.abs(steps - trend), 1)
+        steps = self.space.dense(self.rows[later]) - self.cells
+        apart = (self.strata[later] != self.strata[self.places]) | (later < self.places + lag)
+        if keys is not None:
+            apart |= steps[:, keys].any(axis=1)
+        steps[apart] = np.nan
+        steps -= np.where(self.space.features.categorical, 0, _mean(steps))  # A steady trend.
+        return np.minimum(np.abs(steps, out=steps), 1, out=steps)
 
 
 def find_block_length(problem: Problem, rows: Indices, series: Indices) -> int:
     """How many consecutive `rows` are alike, or 1. Each value of `series` is a run of its own."""
-    longest = min(len(rows) // FEWEST_BLOCKS, len(rows) // len(np.unique(series)) // 2)
-    if len(rows) < FEWEST_ROWS or longest < 2 or not problem.space.n_features:
+    n_series = 1 + np.count_nonzero(np.diff(series))
+    longest = int(min(len(rows) // FEWEST_BLOCKS, len(rows) // n_series // 2))
+    if len(rows) < FEWEST_ROWS or longest < 2:
         return 1
-    sample = _sample(problem, rows, series)
-    keys, coarse, runs = _sort_keys(sample, series[sample.places])
-    far = max(2, min(longest, len(rows) // runs // 3))
-    alike = _alike(sample.diffs(1, coarse), sample.diffs(far, coarse), ~keys)
+    target, by_target = problem.target, is_sorted(problem.target, rows)
+    if by_target and target.task == "classification":
+        series = series * len(target.labels) + target.classes[rows]
+    anchors = _anchors(problem.space, rows, series)
+    inside = np.diff(series[anchors.places]) == 0
+    sorting = find_sorting(anchors.cells, anchors.space.features.categorical, inside)
+    alike = _alike(anchors, sorting, longest, by_target and target.task == "regression")
     if not alike.any():
         return 1
-    return min(LAGS_PER_BLOCK * _fading_lag(sample, alike, longest), longest)
+    return min(LAGS_PER_BLOCK * _fading_lag(anchors, alike, longest), longest)
 
 
-def _sample(problem: Problem, rows: Indices, series: Indices) -> _Sample:
-    size = min(SAMPLE_ROWS, max(FEWEST_ROWS, SAMPLE_CELLS // problem.space.n_features))
-    places = np.sort(np.random.default_rng(0).choice(len(rows), min(size, len(rows)), False))
-    classes = problem.target.values[rows] * (problem.target.task == "classification")
-    strata = np.column_stack([series, classes]).astype(np.float64)
-    return _Sample(problem, rows, strata, places, problem.space.dense(rows[places]))
+def _anchors(space: Space, rows: Indices, strata: Indices) -> _Anchors:
+    if space.n_features > SAMPLE_FEATURES:
+        space = space.select(np.linspace(0, space.n_features - 1, SAMPLE_FEATURES).astype(np.intp))
+    size = min(len(rows), SAMPLE_ROWS, SAMPLE_CELLS // space.n_features)
+    # Even spacing could fall in step with a period of the file.
+    places = np.sort(np.random.default_rng(0).choice(len(rows), size, replace=False))
+    return _Anchors(space, rows, strata, places, space.dense(rows[places]))
 
 
-def _sort_keys(sample: _Sample, series: Indices) -> tuple[Flags, Indices, int]:
-    """The features the file is sorted by, the coarse ones among them, and the runs those make."""
-    steps = np.diff(sample.cells, axis=0)
-    keys = np.zeros(steps.shape[1], dtype=np.bool_)
-    inside = np.diff(series) == 0
-    coarse, runs = keys.copy(), 1
-    while inside.mean() > 0.5 and (found := _in_order(sample, steps, inside) & ~keys).any():
-        keys |= found
-        changes = inside[:, None] & (steps[:, found] != 0)
-        first = changes.sum(axis=0).argmin()
-        inside &= ~changes[:, first]
-        if np.count_nonzero(~inside) < COARSE_KEY_VALUES:
-            coarse[np.flatnonzero(found)[first]] = True
-            runs = 1 + int(np.count_nonzero(~inside))
-        if inside.mean() > 0.5:
-            keys[np.delete(np.flatnonzero(found), first)] = False
-    return keys, np.flatnonzero(coarse), runs
-
-
-def _in_order(sample: _Sample, steps: Floats, inside: Flags) -> Flags:
-    """Which features, within every run, never fall, never rise or never return to a category."""
-    rises, falls = (steps[inside] > 0).sum(axis=0), (steps[inside] < 0).sum(axis=0)
-    found: Flags = (rises == 0) != (falls == 0)
-    runs = np.concatenate([[0], np.cumsum(~inside)])
-    changes = rises + falls
-    # Categories are numbered in no particular order. Those that come in few runs may be sorted.
-    few = (changes > 0) & (changes < inside.sum() * 0.8)
-    for feature in np.flatnonzero(sample.problem.categorical & few & ~found):
-        codes = sample.cells[:, feature]
-        if changes[feature] <= np.nanmax(codes) * (runs[-1] + 1):
-            visits = len(np.unique(runs + 1j * codes))
-            found[feature] = visits >= changes[feature] + runs[-1] + 1
-    return found
-
-
-def _alike(near: Floats, far: Floats, eligible: Flags) -> Flags:
-    """The features that differ less at the near lag: each on its own evidence, or all on theirs."""
-    gains = (far - near)[:, eligible]
+def _alike(anchors: _Anchors, sorting: Sorting, longest: int, by_amount: bool) -> Flags:
+    """The features that differ less at lag 1: each on its own evidence, or all on their mean."""
+    far = max(2, min(longest, len(anchors.rows) // sorting.runs // 3))
+    eligible = ~sorting.keys
+    if by_amount or sorting.by_measurement:
+        far, eligible = min(far, SHORT_LAG), eligible & ~_trending(anchors.cells)
     alike = np.zeros_like(eligible)
     if eligible.any():
-        alike[eligible] = _z_scores(gains) > -ndtri(FALSE_ALARMS / eligible.sum())
-        if not alike.any() and _z_scores(_mean(gains.T)[:, None])[0] > -ndtri(FALSE_ALARMS):
-            alike[eligible] = _z_scores(gains) > 1
+        gains = (anchors.diffs(far, sorting.coarse) - anchors.diffs(1, sorting.coarse))[:, eligible]
+        gains[np.isnan(gains)] = 0
+        z_scores = _z_scores(gains)
+        together = _z_scores(gains.sum(axis=1, keepdims=True))[0] > -ndtri(FALSE_ALARMS)
+        alike[eligible] = z_scores > (1 if together else -ndtri(FALSE_ALARMS / len(z_scores)))
     return alike
 
 
-def _fading_lag(sample: _Sample, alike: Flags, longest: int) -> int:
+def _trending(cells: Floats) -> Flags:
+    half = len(cells) // 2
+    steps = cells[half : 2 * half] - cells[:half]
+    return np.asarray(np.maximum((steps > 0).sum(0), (steps < 0).sum(0)) > FOLLOWS_KEY * half)
+
+
+def _fading_lag(anchors: _Anchors, alike: Flags, longest: int) -> int:
     """The lag at which the slowest feature has lost most of the likeness it has at lag 1."""
 
     def spread(lag: int) -> Floats:
-        return _mean(sample.diffs(lag, np.empty(0, dtype=np.intp))[:, alike]) ** 2
+        return _mean(anchors.diffs(lag))[alike] ** 2
 
     near, far = spread(1), spread(longest)
     fading, lag = far > near, 1
@@ -128,10 +111,10 @@ def _fading_lag(sample: _Sample, alike: Flags, longest: int) -> int:
 
 def _z_scores(gains: Floats) -> Floats:
     """Dividing by the root of the squares keeps a few large terms from making a large score."""
-    totals, squares = np.nansum(gains, axis=0), np.nansum(gains**2, axis=0)
-    return np.asarray(totals / np.sqrt(squares + 1e-12))
+    return np.asarray(gains.sum(axis=0) / np.sqrt(np.einsum("rf,rf->f", gains, gains) + 1e-12))
 
 
 def _mean(cells: Floats) -> Floats:
     """Of each column's known cells, and 0 if it has none."""
-    return np.asarray(np.nansum(cells, axis=0) / np.maximum((~np.isnan(cells)).sum(axis=0), 1))
+    known = cells == cells
+    return np.asarray(np.where(known, cells, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1))

@@ -25,7 +25,7 @@ MARGINAL_CELLS = 1 << 30
 LOCAL_ROWS = 20_000
 LOCAL_CELLS = 1 << 23
 # Outside these limits not even a perfect interaction shows in the distances.
-FEWEST_LOCAL_ROWS = 40
+FEWEST_LOCAL_ROWS = 30
 MOST_FEATURES_PER_ROW = 4
 LOWEST_Z = -4.0
 

@@ -8,14 +8,13 @@ import numpy as np
 from scipy import fft
 from scipy.linalg import orth
 
+from relief_core.dependence.sorting import is_sorted
 from relief_core.preparation.target import Target
 from relief_core.significance.sample import Sample
 from relief_core.table import Floats, Indices
 
 # Of a target that the file is sorted by, the noise is judged from this many of the slowest waves.
 SLOW_WAVES = 6
-# Sorted classes change once each. A few sorted files may have been joined.
-CHANGES_PER_CLASS = 3
 
 
 class Inflation:
@@ -24,7 +23,7 @@ class Inflation:
     def __init__(self, sample: Sample, target: Target, target_scores: Floats) -> None:
         self.sample, self.target_scores = sample, _unit_length(target_scores)
         self.length = fft.next_fast_len(len(sample.rows), real=True)
-        self.sorted = sample.ordered and _is_sorted(target, sample.rows)
+        self.sorted = sample.ordered and is_sorted(target, sample.rows)
         if self.sorted:
             self.target_basis = orth(self.target_scores.T, rcond=1e-6)
         elif sample.ordered:
@@ -55,8 +54,9 @@ class Inflation:
         tell that, so the factor also turns Student's t into a normal score.
         """
         residuals = scores - scores @ self.target_basis @ self.target_basis.T
-        waves = self._spectra(residuals)[:, 1 : SLOW_WAVES + 1]
-        freedom = 2 * SLOW_WAVES - min(self.target_basis.shape[1], SLOW_WAVES)
+        fitted = self.target_basis.shape[1]
+        waves = self._spectra(residuals)[:, 1 : 1 + SLOW_WAVES + fitted // 2]
+        freedom = max(2 * waves.shape[1] - fitted, 1)
         wander = np.maximum(2 * waves.sum(axis=1) / freedom, 1e-9)
         correlations = (scores * self.target_scores[contrasts]).sum(axis=1)
         squares = np.maximum(len(self.sample.rows) * correlations**2, 1e-9)
@@ -71,13 +71,6 @@ class Inflation:
         sizes = np.diff(starts, append=scores.shape[1])
         products = np.add.reduceat(scores, starts, 1) ** 2 - np.add.reduceat(scores**2, starts, 1)
         return np.asarray(products / np.sqrt(np.maximum(sizes * (sizes - 1), 1)))
-
-
-def _is_sorted(target: Target, rows: Indices) -> bool:
-    steps = np.diff(target.unit_values[rows])
-    if target.task == "classification":
-        return np.count_nonzero(steps) < CHANGES_PER_CLASS * len(target.labels)
-    return bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _unit_length(scores: Floats) -> Floats:

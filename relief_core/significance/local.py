@@ -25,13 +25,11 @@ BLOCK_ROWS = 256
 
 @dataclass(frozen=True)
 class _Places:
-    """Where each level lies on the grid, and its mean diff to all rows less half the overall mean.
-
-    A diff less both rows' `offsets` averages 0 over either row.
-    """
+    """What a `Grid` holds for each cell, by column and level."""
 
     places: NDArray[np.int16]
     offsets: NDArray[np.float32]
+    variances: NDArray[np.float32]
 
 
 def local_test(problem: Problem, sample: Sample, factors: Floats, run: Run) -> Floats:
@@ -41,9 +39,9 @@ def local_test(problem: Problem, sample: Sample, factors: Floats, run: Run) -> F
     blocks = [(first, min(first + BLOCK_ROWS, n_rows)) for first in range(0, n_rows, BLOCK_ROWS)]
     terms = np.zeros((n_rows, grid.cells.shape[1]), dtype=np.float32)
     sums = run.part(0.1, 1).map(lambda rows: contributions(grid, strangers, *rows, terms), blocks)
-    pairs, weights, diffs = np.sum(list(sums), axis=0)
+    variance = np.sum(list(sums), axis=0)
     total = terms.sum(axis=0, dtype=np.float64)
-    shuffled = total / np.sqrt(np.maximum(weights * diffs / np.maximum(pairs, 1), 1e-12))
+    shuffled = total / np.sqrt(np.maximum(variance, 1e-12))
     by_unit = len(sample.unit_starts) < n_rows
     z_scores = _studentised(np.add.reduceat(terms, sample.unit_starts) if by_unit else terms, total)
     z_scores, shuffled = z_scores[: len(factors)], shuffled[: len(factors)]
@@ -63,7 +61,7 @@ def _studentised(terms: NDArray[np.float32], total: Floats) -> Floats:
 
 def _grid(problem: Problem, sample: Sample, run: Run) -> Grid:
     count, n_rows = problem.space.n_features, len(sample.rows)
-    cells, offsets = np.zeros((2, n_rows, -(-count // LANES) * LANES), dtype=np.float32)
+    cells, offsets, variances = np.zeros((3, n_rows, -(-count // LANES) * LANES), dtype=np.float32)
     columns = np.zeros((count, -(-n_rows // TILE) * TILE), dtype=np.uint16)
 
     def fill(features: Indices, levels: Levels) -> None:
@@ -71,6 +69,7 @@ def _grid(problem: Problem, sample: Sample, run: Run) -> Grid:
         # Missing cells lie at 0, a full diff from every level.
         columns[features, :n_rows] = levels.by_row(found.places + FULL_DIFF, 0)
         offsets[:, features] = levels.by_row(found.offsets, np.nan).T
+        variances[:, features] = levels.by_row(found.variances, 0).T
 
     each_strip(problem.space, sample.rows, run, fill)
     cells[:, :count] = columns[:, :n_rows].T
@@ -78,17 +77,27 @@ def _grid(problem: Problem, sample: Sample, run: Run) -> Grid:
     target = cut_target(problem.target, sample.rows)
     labels = _places(target)
     apart = np.minimum(np.abs(labels.places.T - labels.places), FULL_DIFF)
-    return Grid(cells, tiles, offsets, target.codes[0], apart - labels.offsets - labels.offsets.T)
+    label_diffs = apart - labels.offsets - labels.offsets.T
+    return Grid(cells, tiles, offsets, variances, target.codes[0], label_diffs)
 
 
 def _places(levels: Levels) -> _Places:
+    """A level's offset is its mean diff to all rows, less half the mean of all diffs."""
     shares = levels.shares
+
+    def mean(values: Floats) -> Floats:
+        return np.asarray((values * shares).sum(axis=1, keepdims=True))
+
     if levels.means is None:
         places = np.broadcast_to(np.arange(shares.shape[1]) * FULL_DIFF, shares.shape)
         typical = FULL_DIFF * (1 - shares)
+        squares = FULL_DIFF**2 * (shares - 2 * shares**2 + mean(shares**2))
     else:
         places = np.rint(levels.ranks * STRETCH * FULL_DIFF)
         diffs = np.minimum(np.abs(places[:, :, None] - places[:, None, :]), FULL_DIFF)
         typical = (diffs @ shares[:, :, None])[:, :, 0]
-    offsets = typical - (typical * shares).sum(axis=1, keepdims=True) / 2
-    return _Places(places.astype(np.int16), offsets.astype(np.float32))
+        squares = ((diffs - typical[:, None, :]) ** 2 @ shares[:, :, None])[:, :, 0]
+    offsets, variances = typical - mean(typical) / 2, squares - (typical - mean(typical)) ** 2
+    return _Places(
+        places.astype(np.int16), offsets.astype(np.float32), variances.astype(np.float32)
+    )

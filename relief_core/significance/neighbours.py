@@ -15,8 +15,8 @@ from relief_core.engine.lanes import load, store, where, zeros
 from relief_core.table import Floats, Indices
 
 FULL_DIFF = 64
-MOST_BUCKETS = 48
-SMALLEST_BUCKET, LARGEST_BUCKET = 12, 32
+# A row meets at most this many rows, in about the root of that many buckets.
+WINDOW, MOST_BUCKETS = 1536, 48
 # The neighbours must outnumber the two terms that are fitted to them.
 FEWEST_BUCKETS = 3
 TILE, LANES = 64, 32
@@ -28,13 +28,14 @@ class Grid(NamedTuple):
     """Whole-number places, such that a diff is min(|a - b|, FULL_DIFF).
 
     `cells` is rows by features, padded to whole lanes, and `tiles` is the same as tiles by features
-    by rows. A diff less both rows' `offsets` is centred, and NaN if a cell is missing.
-    `label_diffs` holds the centred diff between any two `labels`.
+    by rows. A diff less both rows' `offsets` is centred, and NaN if a cell is missing. `variances`
+    are those of a cell's centred diff to a random row. `label_diffs` is centred in the same way.
     """
 
     cells: NDArray[np.float32]
     tiles: NDArray[np.uint16]
     offsets: NDArray[np.float32]
+    variances: NDArray[np.float32]
     labels: NDArray[np.uint8]
     label_diffs: NDArray[np.float32]
 
@@ -53,25 +54,26 @@ def contributions(
 ) -> Floats:
     """Fills `terms` for some target rows, each of which may meet the first `strangers[row]` rows.
 
-    Returns three sums for each feature: of pairs, of squared pair weights and of squared diffs.
+    Returns the variance that their sum would have if each target row's cell were drawn afresh.
     """
-    window = MOST_BUCKETS * LARGEST_BUCKET
-    totals = np.zeros((3, grid.cells.shape[1]))
-    distances = np.empty(window + 2 * TILE, np.float32)
+    variance = np.zeros(grid.cells.shape[1])
+    distances = np.empty(WINDOW + 2 * TILE, np.float32)
     shortlist = _Shortlist(
-        np.empty(window + 1, np.intp),
-        np.empty(window + 1, np.float32),
+        np.empty(WINDOW + 1, np.intp),
+        np.empty(WINDOW + 1, np.float32),
         np.empty(MOST_BUCKETS, np.intp),
     )
     for row in range(first, stop):
-        count = min(strangers[row], window)
-        start, buckets = strangers[row] - count, min(count // SMALLEST_BUCKET, MOST_BUCKETS)
+        count = min(strangers[row], WINDOW)
+        start, buckets = strangers[row] - count, int(MOST_BUCKETS * np.sqrt(count / WINDOW))
         if buckets >= FEWEST_BUCKETS:
             _measure(grid.tiles, row, start // TILE, (start + count - 1) // TILE + 1, distances)
             _fill_shortlist(distances[start % TILE :], start, count, buckets, shortlist)
             for feature in range(0, grid.cells.shape[1], LANES):
-                _covary(grid, row, feature, shortlist, buckets, terms, totals)
-    return totals
+                term, added = _covary(grid, row, feature, shortlist, buckets)
+                store(terms, row * len(variance) + feature, term)
+                store(variance, feature, load(variance, feature, LANES) + added)
+    return variance
 
 
 @inline
@@ -108,53 +110,52 @@ def _fill_shortlist(distances: Any, start: int, count: int, buckets: int, out: _
 @inline
 def _nearest(
     grid: Grid, row: int, feature: int, shortlist: _Shortlist, first: int, stop: int
-) -> tuple[Any, Any, Any]:
-    """For each lane's neighbour: the distance, and the centred diffs of label and feature."""
+) -> tuple[Any, Any, Any, Any]:
+    """Of each lane's neighbour: distance, label diff, feature diff and the variance of that."""
     width, zero = grid.cells.shape[1], zeros(grid.cells, LANES)
-    own, label_diffs = load(grid.cells, row * width + feature, LANES), grid.label_diffs
-    distance, label, diff = zero + np.inf, zero, zero
+    own = load(grid.cells, row * width + feature, LANES)
+    distance, label, diff, variance = zero + np.inf, zero, zero, zero
     for at in range(np.uintp(first), np.uintp(stop)):
         other = shortlist.rows[at]
-        apart = min(abs(own - load(grid.cells, other * width + feature, LANES)), FULL_DIFF)
+        cell = other * width + feature
+        apart = min(abs(own - load(grid.cells, cell, LANES)), FULL_DIFF)
         without = shortlist.distances[at] - apart
         wins = without < distance
         distance = min(distance, without)
-        label = where(wins, label_diffs[grid.labels[row], grid.labels[np.uintp(other)]], label)
-        diff = where(wins, apart - load(grid.offsets, other * width + feature, LANES), diff)
+        label = where(wins, grid.label_diffs[grid.labels[row], grid.labels[other]], label)
+        diff = where(wins, apart - load(grid.offsets, cell, LANES), diff)
+        variance = where(wins, load(grid.variances, cell, LANES), variance)
     diff -= load(grid.offsets, row * width + feature, LANES)
-    return distance - shortlist.distances[0], label, where(diff == diff, diff, 0.0)
+    known = diff == diff
+    distance -= shortlist.distances[0]  # Small numbers keep float32 sums of squares precise.
+    return distance, label, where(known, diff, 0.0), where(known, variance, 0.0)
 
 
 @inline
 def _covary(
-    grid: Grid, row: int, feature: int, shortlist: _Shortlist, count: int, terms: Any, totals: Any
-) -> None:
-    """The sum over neighbours of feature diff x pair weight.
+    grid: Grid, row: int, feature: int, shortlist: _Shortlist, count: int
+) -> tuple[Any, Any]:
+    """The sum over neighbours of feature diff (x) times pair weight, and its variance (v).
 
-    The weight is the label diff, less a straight line in the distance. Without that, a far
+    The weight is the label diff (y), less a straight line in the distance (d). Without that, a far
     neighbour differs more in the label and in every correlated group of irrelevant features alike.
     """
-    d = y = x = dd = yy = xx = dy = dx = yx = zeros(grid.cells, LANES)
+    d = y = x = v = dd = yy = dy = dx = yx = vy = vyy = zeros(grid.cells, LANES)
     first = np.intp(0)
     for bucket in range(count):
         stop = shortlist.ends[bucket]
-        distance, label, diff = _nearest(grid, row, feature, shortlist, first, stop)
-        d, y, x = d + distance, y + label, x + diff
-        dd, yy, xx = dd + distance * distance, yy + label * label, xx + diff * diff
+        distance, label, diff, variance = _nearest(grid, row, feature, shortlist, first, stop)
+        d, y, x, v = d + distance, y + label, x + diff, v + variance
+        dd, yy = dd + distance * distance, yy + label * label
         dy, dx, yx = dy + distance * label, dx + distance * diff, yx + label * diff
+        vy, vyy = vy + variance * label, vyy + variance * label * label
         first = stop
-    dd, dy, dx = dd - d * d / count, dy - d * y / count, dx - d * x / count
-    slope = where(dd > 0.25, dy / dd, 0.0)
-    weights = yy - y * y / count - slope * dy
+    mean_d, mean_y = d / count, y / count
+    dd, dy, dx = dd - mean_d * d, dy - mean_d * y, dx - mean_d * x
+    slope, spread = where(dd > 0.25, dy / dd, 0.0), yy - mean_y * y
+    unexplained = spread - slope * dy
     # Where the line fits exactly, all that is left is rounding.
-    term = where(weights > yy * 1e-3, yx - y * x / count - slope * dx, 0.0)
-    width = grid.cells.shape[1]
-    store(terms, row * width + feature, term)
-    _add(totals, feature, zeros(grid.cells, LANES) + count)
-    _add(totals, width + feature, max(weights, 0.0))
-    _add(totals, 2 * width + feature, xx)
-
-
-@inline
-def _add(totals: Floats, at: int, values: Any) -> None:
-    store(totals, at, load(totals, at, LANES) + values)
+    real = unexplained > yy * 1e-3
+    term = yx - mean_y * x - slope * dx
+    added = (vyy - mean_y * (2 * vy - mean_y * v)) * unexplained / spread
+    return where(real, term, 0.0), where(real, added, 0.0)
