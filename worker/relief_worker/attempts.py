@@ -19,7 +19,7 @@ from relief_worker.errors import DiskFull, StorageDown
 from relief_worker.heartbeat import Heartbeat, Stopped, draining
 from relief_worker.logs import log
 from relief_worker.store import keys
-from relief_worker.store.database import NOTHING, Stale, Step, write
+from relief_worker.store.database import NOTHING, OUTAGES, Stale, Step, write
 from relief_worker.store.work import Status, Work
 
 
@@ -114,7 +114,7 @@ def _see_through(attempt: Attempt, handler: Handler) -> None:
     log.info("work started")
     try:
         attempt.succeed(handler(attempt))
-    except (Stopped, Postponed, StorageDown, RedisError) as reason:
+    except (Stopped, Postponed, StorageDown, *OUTAGES) as reason:
         log.info("work let go", cause=type(reason).__name__)
         attempt.release()
     except Exception as error:

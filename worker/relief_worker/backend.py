@@ -4,7 +4,7 @@ from obstore.exceptions import BaseError
 from redis import RedisError
 
 from relief_worker.broker import Broker
-from relief_worker.errors import SetupError, StorageDown
+from relief_worker.errors import DiskFull, SetupError
 from relief_worker.logs import log
 from relief_worker.settings import Settings
 from relief_worker.store.database import Database
@@ -27,13 +27,15 @@ def connect(settings: Settings) -> Backend:
     """A role's backend, checked at its start. Redis may come up later than the role."""
     try:
         backend = Backend(settings)
-        backend.files.bucket.probe()
+        # No request to S3 here: its client's threads would not survive the worker's fork.
+        backend.files.bucket.tidy()
+        backend.files.check_room()
     except (OSError, ValueError, BaseError) as error:
         raise SetupError(
             "RELIEF_REDIS_URL, RELIEF_STORAGE_URL or RELIEF_DATA_DIR cannot be used: "
             f"{getattr(error, 'strerror', None) or type(error).__name__}."
         ) from None
-    except StorageDown as error:
+    except DiskFull as error:
         log.warning(str(error))
     try:
         backend.database.check_format()

@@ -11,6 +11,7 @@ from typing import Self, TypeVar
 from redis import RedisError
 
 from relief_worker.logs import log
+from relief_worker.store.database import OUTAGES
 
 Reply = TypeVar("Reply")
 
@@ -47,7 +48,7 @@ class Heartbeat:
     def patiently(self, call: Callable[[], Reply]) -> Reply:
         """Outlasts a Redis outage, so that what has been computed is not thrown away."""
         while True:
-            with suppress(RedisError):
+            with suppress(*OUTAGES):
                 return call()
             self.check()
             time.sleep(BEAT_SECONDS)

@@ -38,7 +38,10 @@ def export(
     target: Path,
 ) -> None:
     ranking = Ranking.model_validate_json(result)
-    names = _select(ranking, selection, scored)
+    if weighted and selection == Selection():
+        names = [feature.name for feature in ranking.features]
+    else:
+        names = _select(ranking, selection, scored)
     write_table(reduce_table(load_table(source), ranking, names, weighted), target, format)
 
 

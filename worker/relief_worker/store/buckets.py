@@ -112,7 +112,8 @@ class S3Bucket:
     def __init__(self, url: str, cache: LocalBucket, cache_bytes: int, scratch: Path) -> None:
         self._store = S3Store.from_url(
             url,
-            client_options={"timeout": timedelta(minutes=30)},
+            # These options displace AWS_ALLOW_HTTP. Plain HTTP still needs an http:// endpoint.
+            client_options={"timeout": timedelta(minutes=30), "allow_http": True},
             retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
         )
         self._cache = cache
@@ -153,8 +154,9 @@ class S3Bucket:
     def tidy(self) -> None:
         """Drops the least recently used copies, and idle ones, whose original may be deleted."""
         root = self._cache.root
-        copies = [(path.stat(), path) for path in root.rglob("*") if path.is_file()]
-        kept = 0
+        copies, kept = [], 0
+        with suppress(FileNotFoundError):  # another role on this host is tidying too
+            copies = [(path.stat(), path) for path in root.rglob("*") if path.is_file()]
         for status, path in sorted(copies, key=lambda copy: -copy[0].st_mtime):
             kept += status.st_size
             idle = time.time() - status.st_mtime

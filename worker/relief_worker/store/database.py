@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, TypeAlias
 
-from redis import Redis
+from redis import Redis, exceptions
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
@@ -16,6 +16,13 @@ from relief_worker.store import keys
 
 FORMAT_VERSION = "1"
 TIMEOUT_SECONDS = 3
+# The errors that pass by themselves, unlike a command that Redis will always refuse.
+OUTAGES = (
+    exceptions.ConnectionError,
+    exceptions.TimeoutError,
+    exceptions.OutOfMemoryError,
+    exceptions.ReadOnlyError,
+)
 
 Command: TypeAlias = tuple[str, ...]
 

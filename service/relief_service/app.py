@@ -1,0 +1,80 @@
+"""Assembles the HTTP application."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from threading import Event
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CollectorRegistry, ProcessCollector
+
+from relief_service.access import Gate
+from relief_service.observer import Observer
+from relief_service.offload import in_process
+from relief_service.problems import Problem, answer_with_problems
+from relief_service.routes import algorithms, datasets, jobs, operations, results
+from relief_service.waiting import Waiter
+from relief_worker.backend import Backend
+from relief_worker.datasets import table_file
+from relief_worker.metrics import StoreCollector
+from relief_worker.periodic import repeat
+from relief_worker.settings import Settings
+
+ROUTERS = [datasets.router, jobs.router, results.router, algorithms.router, operations.router]
+
+
+def create_app(settings: Settings) -> FastAPI:
+    """Connects to nothing until it is served."""
+    registry = CollectorRegistry()
+    app = FastAPIOffline(
+        title="Relief service",
+        description="Tells which columns of a table matter, and warns when that changes.",
+        version=version("relief-service"),
+        redoc_url=None,
+        static_url="/static/docs",
+        lifespan=lambda app: _connected(app, settings, registry),
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+    )
+    for router in ROUTERS:
+        app.include_router(router)
+    answer_with_problems(app)
+    app.add_middleware(Gate, settings)
+    app.add_middleware(Observer, registry)
+    _declare_problem_schema(app)
+    return app
+
+
+@asynccontextmanager
+async def _connected(
+    app: FastAPI, settings: Settings, registry: CollectorRegistry
+) -> AsyncIterator[dict[str, object]]:
+    """Yields what every request finds in `request.state`."""
+    backend = Backend(settings)
+    waiter = app.state.waiter = Waiter(backend)
+    registry.register(StoreCollector(backend))
+    ProcessCollector(registry=registry)
+    stop = Event()
+    repeat(backend.files.tidy, 60, stop)
+    # The call makes a helper process import the readers before the first upload needs them.
+    tasks = asyncio.gather(waiter.listen(), in_process(table_file, ""), return_exceptions=True)
+    yield {"backend": backend, "waiter": waiter, "registry": registry}
+    stop.set()
+    tasks.cancel()
+    await asyncio.wait([tasks])
+    tasks.exception()
+
+
+def _declare_problem_schema(app: FastAPI) -> None:
+    """Routes refer to it by name only, so FastAPI does not find it."""
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = generate()
+        document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]

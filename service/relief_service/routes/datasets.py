@@ -1,0 +1,64 @@
+"""Upload, list and delete tables."""
+
+import json
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import Path, Response
+
+from relief_service.dependencies import PAGE_SIZE, Caller, Limit, PageToken, Scratch
+from relief_service.offload import in_process
+from relief_service.problems import documented
+from relief_service.routes import Page, resource, stored_json
+from relief_service.uploads import form_schema, receive_upload
+from relief_worker import datasets
+from relief_worker.datasets import Dataset
+from relief_worker.store.database import new_id
+
+router = resource("/datasets", "datasets")
+DatasetId = Annotated[str, Path(description="The dataset's id.")]
+
+
+class DatasetPage(Page[Dataset]):
+    """A page of datasets."""
+
+
+@router.post(
+    "",
+    status_code=201,
+    response_model=Dataset,
+    responses=documented(400, 413, 415, 507),
+    openapi_extra={"requestBody": form_schema()},
+)
+async def create_dataset(call: Caller, scratch: Scratch) -> Response:
+    """Upload a table. The other fields override how it is read, and are rarely needed."""
+    upload = await receive_upload(call.request, call.backend, scratch)
+    id = new_id("dataset")
+    dataset, notes = await in_process(
+        datasets.convert, id, upload.path, upload.name, upload.options, call.backend.settings
+    )
+    await to_thread.run_sync(
+        datasets.add, call.backend, call.tenant, id, upload.path, dataset, notes
+    )
+    return stored_json(dataset, 201, {"Location": f"/v1/datasets/{id}"})
+
+
+@router.get("", response_model=DatasetPage)
+def list_datasets(call: Caller, limit: Limit = PAGE_SIZE, page_token: PageToken = None) -> Response:
+    """List datasets, newest first."""
+    items, token = datasets.page(call.backend, call.tenant, limit, page_token)
+    return stored_json(
+        b'{"items":[%b],"next_page_token":%b}' % (b",".join(items), json.dumps(token).encode())
+    )
+
+
+@router.get("/{id}", response_model=Dataset, responses=documented(404))
+def get_dataset(call: Caller, id: DatasetId) -> Response:
+    """Get a dataset's columns, and how it was read."""
+    return stored_json(datasets.describe(call.backend, call.tenant, id))
+
+
+@router.delete("/{id}", status_code=204, responses=documented(404, 409))
+def delete_dataset(call: Caller, id: DatasetId) -> None:
+    """Delete a dataset that no unfinished job or monitor needs. Finished results stay."""
+    datasets.delete(call.backend, call.tenant, id)

@@ -1,0 +1,44 @@
+"""What orchestrators and monitoring ask."""
+
+from typing import Literal
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import ConfigDict
+from starlette.responses import PlainTextResponse
+
+from relief_core.model import Model
+from relief_service.dependencies import Caller
+from relief_service.problems import documented
+from relief_worker.presence import obstacles
+
+router = APIRouter(tags=["operations"], responses=documented(403))
+
+
+class Health(Model):
+    """All is well."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"status": "ok"}]})
+
+    status: Literal["ok"]
+    """Anything else is answered as a problem."""
+
+
+@router.get("/healthz")
+async def get_health() -> Health:
+    """200 while this process answers, whatever the state of Redis and the workers."""
+    return Health(status="ok")
+
+
+@router.get("/readyz", responses=documented(503))
+def get_readiness(request: Request) -> Health:
+    """200 once a job would run. Otherwise 503, with the reasons."""
+    if found := obstacles(request.state.backend):
+        raise HTTPException(503, " ".join(found))
+    return Health(status="ok")
+
+
+@router.get("/metrics", response_class=PlainTextResponse, responses=documented(401))
+def get_metrics(call: Caller) -> Response:
+    """Prometheus metrics, summed over all tenants."""
+    return Response(generate_latest(call.request.state.registry), media_type=CONTENT_TYPE_LATEST)

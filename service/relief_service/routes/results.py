@@ -1,0 +1,142 @@
+"""What a finished job gives: weights, a selection, and the reduced table."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from fastapi import Depends, Query, Response
+from fastapi.responses import FileResponse
+from pydantic import ConfigDict, ValidationError
+
+from relief_core.model import Model
+from relief_core.ranking import Ranking
+from relief_core.selection import Rule, Selection
+from relief_service.dependencies import Caller, Scratch
+from relief_service.offload import by_size, in_process
+from relief_service.problems import as_input_error, documented
+from relief_service.routes import resource, stored_json
+from relief_service.routes.jobs import JobId
+from relief_worker import datasets, jobs, results
+from relief_worker.sources import Id
+
+router = resource("/jobs/{id}", "results")
+router.responses |= documented(404, 409)
+
+MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+
+
+class Selected(Model):
+    """The features that a rule keeps."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"selected": ["vibration", "heat"]}]})
+
+    selected: list[str]
+    """Best first. Empty when nothing stands out."""
+
+
+def _described(field: str) -> str | None:
+    return Selection.model_fields[field].description
+
+
+async def _selection(
+    rule: Annotated[Rule | None, Query(description=_described("rule"))] = None,
+    value: Annotated[float | None, Query(description=_described("value"))] = None,
+    max_correlation: Annotated[
+        float | None, Query(gt=0, lt=1, description=_described("max_correlation"))
+    ] = None,
+) -> Selection:
+    try:
+        return Selection(rule=rule, value=value, max_correlation=max_correlation)
+    except ValidationError as error:
+        raise as_input_error(error) from None
+
+
+def _result(call: Caller, id: JobId) -> bytes:
+    return jobs.result(call.backend, call.tenant, id)
+
+
+Chosen = Annotated[Selection, Depends(_selection)]
+Result = Annotated[bytes, Depends(_result)]
+
+
+def _scored_table(call: Caller, id: JobId, selection: Chosen) -> Path | None:
+    """Only `max_correlation` needs it, and it may have been deleted."""
+    return jobs.table_path(call.backend, call.tenant, id) if selection.max_correlation else None
+
+
+def _source_table(
+    call: Caller,
+    id: JobId,
+    dataset_id: Annotated[
+        Id | None, Query(description="Another dataset with the same columns. By default the job's.")
+    ] = None,
+) -> Path:
+    if dataset_id is None:
+        return jobs.table_path(call.backend, call.tenant, id)
+    datasets.check_owner(call.backend, call.tenant, dataset_id)
+    return call.backend.files.bucket.path(datasets.table_file(dataset_id))
+
+
+Scored = Annotated[Path | None, Depends(_scored_table)]
+
+
+@router.get(
+    "/weights",
+    response_model=Ranking,
+    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
+)
+async def get_weights(
+    result: Result,
+    top: Annotated[int | None, Query(ge=1, description="Only the best so many features.")] = None,
+    format: Annotated[
+        Literal["json", "csv"], Query(description="`csv` holds only the features.")
+    ] = "json",
+) -> Response:
+    """Get the features, best first, with their weights, significance and selection."""
+    if top is not None or format != "json":
+        result = await by_size(len(result), results.weights, result, top, format)
+    if format == "json":
+        return stored_json(result)
+    download = {"Content-Disposition": 'attachment; filename="weights.csv"'}
+    return Response(result, headers=download, media_type=MEDIA_TYPES[format])
+
+
+@router.get("/selection")
+async def get_selection(result: Result, selection: Chosen, scored: Scored) -> Selected:
+    """Select by another rule, without scoring again. With no parameters, the job's selection."""
+    size = len(result) + (scored.stat().st_size if scored else 0)
+    return Selected(selected=await by_size(size, results.selected, result, selection, scored))
+
+
+@router.get(
+    "/table",
+    response_class=FileResponse,
+    responses={
+        200: {
+            "description": "The table.",
+            "content": {
+                MEDIA_TYPES["csv"]: {"schema": {"type": "string"}},
+                MEDIA_TYPES["parquet"]: {"schema": {"type": "string", "format": "binary"}},
+            },
+        },
+        **documented(507),
+    },
+)
+async def get_table(
+    result: Result,
+    selection: Chosen,
+    scored: Scored,
+    source: Annotated[Path, Depends(_source_table)],
+    scratch: Scratch,
+    weighted: Annotated[
+        bool,
+        Query(
+            description="Multiply numeric features by their weights, rescaled to 0.5..1.5. "
+            "All features are then kept, unless a rule is given."
+        ),
+    ] = False,
+    format: Annotated[Literal["csv", "parquet"], Query(description="The file's format.")] = "csv",
+) -> Response:
+    """Download a table reduced to the selected features and the target."""
+    file = scratch / f"table.{format}"
+    await in_process(results.export, result, selection, scored, source, weighted, format, file)
+    return FileResponse(file, media_type=MEDIA_TYPES[format], filename=file.name)
