@@ -1,6 +1,8 @@
 """Arrays, sparse matrices and data frames as tables. Arrays of numbers are not copied."""
 
+import re
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from numbers import Real
@@ -12,11 +14,13 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, column_or_1d
 
 from relief_core.errors import InputError
+from relief_core.notes import Excluded, Note, listed
 from relief_core.table import Floats, Table
 
 # The cells as numbers, and the labels that those stand for if the column is categorical.
 Column: TypeAlias = tuple[Floats, Sequence[str] | None]
 
+_DECIMAL = re.compile(r"\s*[-+]?\d*[.,]\d+\s*")
 _TRUTH_VALUES = ("False", "True")
 
 
@@ -73,7 +77,7 @@ def feature_table(
         return Table(names, matrix)
     elif matrix.dtype.kind == "b":
         levels = dict.fromkeys(range(len(names)), _TRUTH_VALUES)
-        return Table(names, matrix.astype(np.uint8), levels)
+        return Table(names, matrix.view(np.uint8), levels)
     else:
         columns, read = matrix.T, _read_array
     wanted = set(features or names).difference(exclude)
@@ -97,6 +101,29 @@ def label_table(vectors: dict[str, Any], n_rows: int) -> Table:
                 f"X has {n_rows} rows but {name} has {len(cells)}. Give one value for each row."
             )
     return _assemble(list(vectors), n_rows, iter(columns))
+
+
+def notes_on_text(table: Table, excluded: Sequence[Excluded]) -> list[Note]:
+    """One blank cell makes pandas read numbers as text, which then passes for an identifier."""
+    suspects = [
+        column.name
+        for column in excluded
+        if table.levels
+        and column.reason == "identifier"
+        and _mostly_decimals(table.levels.get(table.positions[column.name], ()))
+    ]
+    if not suspects:
+        return []
+    message = (
+        f"Left out, but seemingly numbers stored as text: {listed(suspects)}. To score them, "
+        "convert them first, as with pandas.to_numeric(column, errors='coerce')."
+    )
+    warnings.warn(message, stacklevel=2)
+    return [Note(code="numbers_as_text", message=message)]
+
+
+def _mostly_decimals(labels: Sequence[str]) -> bool:
+    return sum(bool(_DECIMAL.fullmatch(label)) for label in labels) > len(labels) / 2
 
 
 def _assemble(names: Sequence[str], n_rows: int, columns: Iterator[Column]) -> Table:
@@ -151,8 +178,17 @@ def _read_series(series: nw.Series[Any], name: str) -> Column:
     if dtype == nw.Duration:
         return _read_array(series.to_numpy(), name)
     if dtype in (nw.Categorical, nw.Enum):
-        return _code(_blank_missing(series.to_list()))
+        return _by_distinct(series.to_list(), lambda cells: _code(_blank_missing(cells)))
+    if dtype in (nw.String, nw.Boolean):
+        return _by_distinct(series.to_list(), lambda cells: _read_objects(cells, name))
     return _read_objects(series.to_list(), name)
+
+
+def _by_distinct(cells: list[Any], read: Callable[[list[Any]], Column]) -> Column:
+    """Looks at each different cell once, which on a long column of categories is far quicker."""
+    places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+    values, labels = read(list(places))
+    return values[np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))], labels
 
 
 def _read_array(cells: Any, name: str) -> Column:

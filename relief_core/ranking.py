@@ -1,6 +1,6 @@
 """The result of a job."""
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, JsonValue
 
 from relief_core.algorithms import AnyAlgorithm
 from relief_core.analyses.results import ComparisonResult, StabilityResult, ValidationResult
@@ -10,9 +10,23 @@ from relief_core.preparation.target import Task
 from relief_core.selection import Selection
 from relief_core.table import ColumnType
 
+_FEATURE: JsonValue = {
+    "name": "tenure",
+    "type": "numeric",
+    "weight": 0.12,
+    "rank": 1,
+    "share": 1.0,
+    "z_score": 3.7,
+    "p_value": 0.0001,
+    "q_value": 0.0001,
+    "selected": True,
+}
+
 
 class Feature(Model):
     """One scored column."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [_FEATURE]})
 
     name: str
     """The column's name."""
@@ -42,6 +56,10 @@ class Feature(Model):
 class RedundantGroup(Model):
     """Features that say much the same."""
 
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"kept": "tenure", "redundant": ["months"]}]}
+    )
+
     kept: str
     """The best of them, which is selected."""
     redundant: list[str]
@@ -50,6 +68,10 @@ class RedundantGroup(Model):
 
 class SignificanceSummary(Model):
     """What the significance test found. How it treated the rows is among the notes."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"tested": 19, "significant": 1, "z_cut": 3.7}]}
+    )
 
     tested: int
     """The number of features tested: all that are not constant."""
@@ -72,19 +94,7 @@ class Ranking(Model):
                     "rows_used": 7043,
                     "selection": {"rule": "significant", "value": 0.05},
                     "selected": ["tenure"],
-                    "features": [
-                        {
-                            "name": "tenure",
-                            "type": "numeric",
-                            "weight": 0.12,
-                            "rank": 1,
-                            "share": 1.0,
-                            "z_score": 3.7,
-                            "p_value": 0.0001,
-                            "q_value": 0.0001,
-                            "selected": True,
-                        }
-                    ],
+                    "features": [_FEATURE],
                     "redundant_groups": [],
                     "excluded": [{"name": "customerID", "reason": "identifier"}],
                     "notes": [],

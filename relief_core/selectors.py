@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from relief_core.algorithms import ALGORITHMS, Algorithm
 from relief_core.errors import InputError
-from relief_core.frames import NumberedNames, as_matrix, feature_table, label_table
+from relief_core.frames import NumberedNames, as_matrix, feature_table, label_table, notes_on_text
 from relief_core.outcome import Outcome, solve
 from relief_core.parameters import (
     JOB_PARAMETERS,
@@ -125,7 +125,8 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.support_ = np.zeros(len(table.names), dtype=np.bool_)
         self.support_[outcome.choice.selected] = True
         self.redundant_groups_ = outcome.choice.groups(table.names)
-        self.excluded_, self.notes_ = weighing.problem.excluded, outcome.notes
+        self.excluded_ = weighing.problem.excluded
+        self.notes_ = [*outcome.notes, *notes_on_text(table, self.excluded_)]
         self.task_, self.algorithm_ = weighing.problem.target.task, weighing.algorithm
         self.selection_, self.validation_ = outcome.selection, outcome.validation
         self.stability_, self.comparison_ = outcome.stability, outcome.comparison

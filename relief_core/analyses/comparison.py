@@ -12,6 +12,7 @@ from relief_core.analyses.lasso import lasso_strengths
 from relief_core.analyses.models import new_model, outcomes, train
 from relief_core.analyses.options import Comparison
 from relief_core.analyses.results import ComparisonResult, FeatureComparison
+from relief_core.analyses.splits import generator
 from relief_core.analyses.study import Study
 from relief_core.redundancy import Profiles, common_levels
 from relief_core.run import Run
@@ -27,7 +28,7 @@ _BLOCK = 256
 def compare(
     study: Study, evidence: Evidence, selected: Indices, options: Comparison, run: Run
 ) -> ComparisonResult:
-    rng, positions = np.random.default_rng(options.random_state), evidence.positions
+    rng, positions = generator(options.random_state), evidence.positions
     study = study.for_models(rng)
     correlation, information = _one_at_a_time(study, positions, rng, run.part(0, 0.3))
     lasso = lasso_strengths(study, positions, rng)

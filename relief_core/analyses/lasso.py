@@ -6,7 +6,7 @@ from sklearn.model_selection import PredefinedSplit
 
 from relief_core.analyses.design import encode, one_hot
 from relief_core.analyses.models import outcomes, train
-from relief_core.analyses.splits import assign_folds
+from relief_core.analyses.splits import assign_folds, generator
 from relief_core.analyses.study import Study
 from relief_core.errors import InputError
 from relief_core.redundancy import common_levels
@@ -19,7 +19,7 @@ _PENALTIES = 20
 def unused_by_lasso(study: Study, positions: Indices, seed: int) -> Indices:
     if not len(positions):
         return positions
-    rng = np.random.default_rng(seed)
+    rng = generator(seed)
     return positions[np.flatnonzero(lasso_strengths(study.for_models(rng), positions, rng) == 0)]
 
 

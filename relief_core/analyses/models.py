@@ -17,7 +17,7 @@ from relief_core.table import Floats
 
 # Training a support vector machine takes time in the square of the rows.
 MAX_SVM_ROWS = 4_000
-_NEIGHBOURS = 15
+_MAX_NEIGHBOURS = 30
 
 
 def outcomes(study: Study) -> Floats:
@@ -37,7 +37,7 @@ def new_model(name: ModelName, has_classes: bool, n_rows: int, seed: int, thread
             return SVC(class_weight="balanced") if has_classes else SVR()
         case "knn":
             neighbours = KNeighborsClassifier if has_classes else KNeighborsRegressor
-            return neighbours(min(_NEIGHBOURS, int(np.sqrt(n_rows))), n_jobs=threads)
+            return neighbours(min(_MAX_NEIGHBOURS, int(np.sqrt(n_rows))), n_jobs=threads)
         case "forest":
             forest = RandomForestClassifier if has_classes else RandomForestRegressor
             return forest(

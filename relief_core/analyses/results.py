@@ -2,12 +2,39 @@
 
 from typing import Literal
 
+from pydantic import ConfigDict, JsonValue
+
 from relief_core.analyses.options import Comparison, Stability, Validation
 from relief_core.model import Model
+
+_SCORE: JsonValue = {"n_features": 3.0, "mean": 0.94, "standard_error": 0.01}
+_STANDING: JsonValue = {"score": 0.08, "rank": 1}
+_STEADY: JsonValue = {
+    "name": "speed",
+    "weight_mean": 0.08,
+    "weight_sd": 0.007,
+    "rank_mean": 1.4,
+    "rank_sd": 0.5,
+    "selected_share": 1.0,
+}
+_COMPARED: JsonValue = {
+    "name": "speed",
+    "relief": _STANDING,
+    "correlation": {"score": 0.02, "rank": 5},
+    "mutual_information": {"score": 0.002, "rank": 4},
+    "lasso": {"score": 0.0, "rank": 7},
+    "forest": {"score": 0.21, "rank": 3},
+}
+
+
+def _example(example: JsonValue) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [example]})
 
 
 class Score(Model):
     """How well a model predicted rows that neither it nor the ranking had seen."""
+
+    model_config = _example(_SCORE)
 
     n_features: float
     """How many features the model was given, on average over the folds."""
@@ -19,6 +46,20 @@ class Score(Model):
 
 class ValidationResult(Validation):
     """Cross-validated scores, with the options as they were resolved."""
+
+    model_config = _example(
+        {
+            "metric": "balanced_accuracy",
+            "chance": 0.5,
+            "rows_used": 600,
+            "curve": [_SCORE],
+            "best_size": 3,
+            "all_features": _SCORE,
+            "selection": _SCORE,
+            "soft_weighted": _SCORE,
+            "pruned": [],
+        }
+    )
 
     metric: Literal["balanced_accuracy", "r2"]
     """What the scores measure. Higher is better."""
@@ -44,6 +85,8 @@ class ValidationResult(Validation):
 class FeatureStability(Model):
     """One feature over the subsamples."""
 
+    model_config = _example(_STEADY)
+
     name: str
     """The column's name."""
     weight_mean: float
@@ -61,12 +104,16 @@ class FeatureStability(Model):
 class StabilityResult(Stability):
     """How the result varies over subsamples of the rows."""
 
+    model_config = _example({"subsamples": 20, "fraction": 0.5, "features": [_STEADY]})
+
     features: list[FeatureStability]
     """In the order of the ranking."""
 
 
 class Standing(Model):
     """One feature by one method."""
+
+    model_config = _example(_STANDING)
 
     score: float
     """The method's own measure. Higher is better."""
@@ -76,6 +123,8 @@ class Standing(Model):
 
 class FeatureComparison(Model):
     """One feature by every method."""
+
+    model_config = _example(_COMPARED)
 
     name: str
     """The column's name."""
@@ -93,6 +142,10 @@ class FeatureComparison(Model):
 
 class ComparisonResult(Comparison):
     """The ranking beside those of four common methods."""
+
+    model_config = _example(
+        {"rows_used": 600, "features": [_COMPARED], "only_relief": [], "interactions": ["speed"]}
+    )
 
     rows_used: int
     """The rows that the other methods saw: a sample, where the table is large."""

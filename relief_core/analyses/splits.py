@@ -9,6 +9,12 @@ import numpy as np
 from relief_core.table import Indices
 
 
+def generator(seed: int) -> np.random.Generator:
+    """Not `default_rng(seed)` itself: people simulate tables with that, and the same numbers
+    would split the rows by their first column."""
+    return np.random.default_rng(seed).spawn(1)[0]
+
+
 def assign_folds(units: Indices, strata: Indices, folds: int, rng: np.random.Generator) -> Indices:
     """Each row's fold. scikit-learn's StratifiedGroupKFold loops over the groups in Python."""
     order, _ = _shuffle_within_strata(units, strata, rng)
@@ -18,10 +24,12 @@ def assign_folds(units: Indices, strata: Indices, folds: int, rng: np.random.Gen
 def subsample(
     units: Indices, strata: Indices, fraction: float, rng: np.random.Generator
 ) -> Indices:
-    """The rows, in order, of that share of the units, rounded up in every stratum."""
+    """The rows, in order, of that share of each stratum's units: some, and if possible not all."""
     order, sorted_strata = _shuffle_within_strata(units, strata, rng)
     place = np.arange(len(order)) - np.searchsorted(sorted_strata, sorted_strata)
-    drawn = order[place < fraction * np.bincount(sorted_strata)[sorted_strata]]
+    sizes = np.bincount(sorted_strata)
+    wanted = np.maximum(np.minimum(np.round(fraction * sizes), sizes - 1), 1)
+    drawn = order[place < wanted[sorted_strata]]
     return np.flatnonzero(np.isin(units, drawn))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from relief_core.analyses.options import Stability
 from relief_core.analyses.results import FeatureStability, StabilityResult
-from relief_core.analyses.splits import subsample
+from relief_core.analyses.splits import generator, subsample
 from relief_core.analyses.study import Study
 from relief_core.decision import choose
 from relief_core.errors import InputError
@@ -18,14 +18,14 @@ from relief_core.table import Floats
 def measure_stability(
     study: Study, evidence: Evidence, options: Stability, run: Run
 ) -> StabilityResult:
-    rng, count = np.random.default_rng(options.random_state), options.subsamples
+    rng, count = generator(options.random_state), options.subsamples
     mean, squares = np.zeros((2, 3, len(evidence.positions)))
     for done in range(count):
         rows = subsample(study.units, study.strata, options.fraction, rng)
         if len(rows) == study.table.n_rows:
             raise InputError(
-                "`stability` has no rows to leave out: there are too few of them, or too few "
-                "groups, in each class. Lower `fraction`, or leave `stability` out."
+                "`stability` has no rows to leave out, as no class has more than one row or group. "
+                "Add rows or groups, or leave `stability` out."
             )
         found = _standings(study.take(rows), evidence, run.part(done / count, (done + 1) / count))
         # Welford's update, so that memory does not grow with the number of subsamples.

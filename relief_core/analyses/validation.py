@@ -14,7 +14,7 @@ from relief_core.analyses.lasso import unused_by_lasso
 from relief_core.analyses.models import MAX_SVM_ROWS, new_model, outcomes, predict, train
 from relief_core.analyses.options import Validation
 from relief_core.analyses.results import Score, ValidationResult
-from relief_core.analyses.splits import assign_folds
+from relief_core.analyses.splits import assign_folds, generator
 from relief_core.analyses.study import Study
 from relief_core.decision import choose
 from relief_core.errors import InputError
@@ -23,8 +23,9 @@ from relief_core.selection import Evidence, soft_factors
 from relief_core.table import Floats, Indices
 
 _CURVE_POINTS = 12
-# The best of a dozen scores on noise is often two standard errors above chance.
-_ERRORS_ABOVE_CHANCE = 3
+# Folds share training rows, so scores vary more than their standard errors say, and the best of a
+# dozen is taken. Three errors let 7% of pure noise through.
+_ERRORS_ABOVE_CHANCE = 4
 
 
 @dataclass(frozen=True)
@@ -110,15 +111,17 @@ class _Fold:
         return len(choice.selected), self._gains(design.matrix, run)
 
     def _gains(self, matrix: NDArray[np.float32], run: Run) -> Floats:
-        options, known = self.options, self.judge.target[self.training]
-        has_classes = self.judge.study.has_classes
+        options, has_classes = self.options, self.judge.study.has_classes
+        # Of tied neighbours scikit-learn takes the first, which in a sorted file share one class.
+        rows = generator(options.random_state).permutation(self.training)
+        known = self.judge.target[rows]
         model = new_model(options.model, has_classes, len(known), options.random_state, run.threads)
-        train(model, matrix[self.training], known)
+        train(model, matrix[rows], known)
         return self.judge.gains(self.testing, predict(model, matrix[self.testing], known))
 
 
 def validate(study: Study, options: Validation, run: Run) -> ValidationResult:
-    rng = np.random.default_rng(options.random_state)
+    rng = generator(options.random_state)
     study = study.for_models(rng, MAX_SVM_ROWS if options.model == "svm" else None)
     judge, width = _Judge.of(study), len(study.columns)
     folds, sizes = _folds(judge, options, rng), _sizes(options, width)
