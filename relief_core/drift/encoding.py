@@ -6,21 +6,25 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from relief_core.drift.reassignment import changes, upper_tail
+from relief_core.drift.reassignment import student_p_values
 from relief_core.drift.units import Units
 from relief_core.table import Flags, Floats
 
 BINS = 8
+# Ranks without ties have a standard deviation of 0.29.
+SAME_SPREAD = 0.02
 
 
 @dataclass(frozen=True)
 class Encoded:
     """`cells` has no gaps: numbers are ranks from 0 to 1, and categories count up from the most
-    common. `shift_p` allows for all columns, and `shift` is 0 where that is above alpha."""
+    common. `shift_p` allows for all columns, and `shift` is 0 where that is above alpha.
+    `lopsided` flags the shifts that ranking could not undo."""
 
     cells: Any
     shift: Floats
     shift_p: Floats
+    lopsided: Flags
 
 
 def encode(
@@ -36,13 +40,15 @@ def encode(
         cells[:, column] = _scaled(values[:, column], is_category, random)
     bins = np.where(categorical, cells, cells * BINS)
     shift_p = np.minimum(_shift_p_values(bins, ~np.isnan(values), units) * tests, 1)
-    shift = np.zeros(len(categorical))
+    shift, lopsided = np.zeros(len(categorical)), shift_p <= alpha
     for column in np.flatnonzero(shift_p <= alpha).tolist():
         sides = np.split(values[:, column], [units.split])
         shift[column] = _distance(sides, bool(categorical[column]))
         if not categorical[column]:
-            cells[:, column] = np.concatenate([_scaled(side, False, random) for side in sides])
-    return Encoded(cells, shift, shift_p)
+            early, late = (_scaled(side, False, random) for side in sides)
+            cells[:, column] = np.concatenate([early, late])
+            lopsided[column] = abs(early.std() - late.std()) > SAME_SPREAD
+    return Encoded(cells, shift, shift_p, lopsided)
 
 
 def _scaled(values: Floats, categorical: bool, random: Generator) -> Floats:
@@ -65,12 +71,12 @@ def _scaled(values: Floats, categorical: bool, random: Generator) -> Floats:
 def _shift_p_values(bins: Any, known: Flags, units: Units) -> Floats:
     """Compares the two sides' shares of known cells below each edge between bins."""
     counts = units.totals(known.astype(np.float32))
-    largest = np.zeros(bins.shape[1])
+    smallest = np.ones(bins.shape[1])
     for edge in range(1, BINS):
         below = units.totals(((bins < edge) & known).astype(np.float32))
         share = below.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
-        largest = np.maximum(largest, np.abs(changes(below - share * counts, units)))
-    return 2 * (BINS - 1) * upper_tail(largest, min(units.before, units.after))
+        smallest = np.minimum(smallest, student_p_values(below - share * counts, units))
+    return (BINS - 1) * smallest
 
 
 def _distance(sides: list[Floats], categorical: bool) -> float:

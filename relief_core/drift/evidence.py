@@ -10,17 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from relief_core.engine.compiling import kernel
+from relief_core.engine.compiling import inline, kernel
 from relief_core.engine.difference import plain_difference
 from relief_core.engine.lanes import load, store, where, zeros
 from relief_core.run import Run
 from relief_core.table import Indices
 
 TILE = 64
-# Much as in MultiSURF, near is this many mean deviations below a row's mean distance.
-NEAR = 0.6
-# What every row is worth besides. With few discrete features the near rows are all identical.
-BASE_WORTH = 0.05
+# A neighbour's worth grows by e to this power for each standard deviation that it is nearer.
+# An exponential splits into a factor per feature, so noise gains nothing from others' signal.
+SHARPNESS = 1.2
 # Each tile of rows meets as many others as fit in this many differences, within the bounds.
 DIFFERENCES = 500_000_000
 MOST_OTHERS = 1_024
@@ -29,16 +28,21 @@ TARGET_LEVELS = 64
 
 
 class Rows(NamedTuple):
-    """All float32 and contiguous. `targets` is scaled like a feature, in few distinct values."""
+    """All float32 and contiguous. `targets` is scaled like a feature, in few distinct values.
+
+    `emphasis` is each feature's factor in the distance.
+    """
 
     cells: Any
     targets: Any
     kin: Any
+    emphasis: Any
 
     @classmethod
     def of(cls, cells: Any, targets: Any, kin: Indices) -> "Rows":
         levels = np.minimum(np.floor(targets * TARGET_LEVELS) / TARGET_LEVELS, TARGET_LEVELS)
-        return cls(*(np.array(part, np.float32, order="C") for part in (cells, levels, kin)))
+        parts = cells, levels, kin, np.ones(cells.shape[1])
+        return cls(*(np.array(part, np.float32, order="C") for part in parts))
 
 
 def evidence(rows: Rows, judged: Indices, others: Indices, random: Generator, run: Run) -> Any:
@@ -89,29 +93,22 @@ def _judge_tile(rows: Rows, tile: Indices, others: Indices, usual_gaps: Any, out
 
     # Holds each pair's distance, then its worth, then its factor in the covariance.
     pairs = np.empty((len(others), TILE), np.float32)
-    mean = zero
-    for j in range(len(others)):
-        distance = zero
-        for f in range(n_features):
-            distance += plain_difference(load(own, f * TILE, zero), rows.cells[others[j], f])
-        store(pairs, j * TILE, distance)
-        mean += distance / len(others)
-    deviation = zero + 1e-6
-    for j in range(len(others)):
-        deviation += abs(load(pairs, j * TILE, zero) - mean) / len(others)
+    _fill_distances(own, rows, others, pairs, zero)
+    _standardise(pairs, np.empty(TILE, np.float32), zero)
 
     total, mean_gap = zero + 1e-12, zero
     for j in range(len(others)):
-        nearness = (mean - load(pairs, j * TILE, zero)) / deviation - NEAR
-        worth = where(kin == rows.kin[others[j]], zero, max(nearness, zero) + BASE_WORTH)
+        worth = _exponential(load(pairs, j * TILE, zero) * -SHARPNESS)
+        worth = where(kin == rows.kin[others[j]], zero, worth)
         store(pairs, j * TILE, worth)
         total += worth
         gap = plain_difference(target, rows.targets[others[j]]) - usual_gaps[others[j]]
         mean_gap += worth * gap
-    mean_gap = mean_gap / total
+    share = (zero + 1.0) / total
+    mean_gap = mean_gap * share
     for j in range(len(others)):
         gap = plain_difference(target, rows.targets[others[j]]) - usual_gaps[others[j]]
-        store(pairs, j * TILE, load(pairs, j * TILE, zero) * (gap - mean_gap) / total)
+        store(pairs, j * TILE, load(pairs, j * TILE, zero) * (gap - mean_gap) * share)
 
     for f in range(n_features):
         cell, covariance = load(own, f * TILE, zero), zero
@@ -119,3 +116,39 @@ def _judge_tile(rows: Rows, tile: Indices, others: Indices, usual_gaps: Any, out
             diff = plain_difference(cell, rows.cells[others[j], f])
             covariance += diff * load(pairs, j * TILE, zero)
         store(out, f * TILE, covariance)
+
+
+@inline
+def _fill_distances(own: Any, rows: Rows, others: Indices, pairs: Any, zero: Any) -> None:
+    for j in range(len(others)):
+        distance = zero
+        for f in range(len(rows.emphasis)):
+            diff = plain_difference(load(own, f * TILE, zero), rows.cells[others[j], f])
+            distance += diff * rows.emphasis[f]
+        store(pairs, j * TILE, distance)
+
+
+@inline
+def _standardise(pairs: Any, scales: Any, zero: Any) -> None:
+    """Gives every lane a mean of 0 and a standard deviation of 1. `scales` is scratch space."""
+    mean, squares = zero, zero + 1e-6
+    for j in range(len(pairs)):
+        mean += load(pairs, j * TILE, zero)
+    mean = mean / len(pairs)
+    for j in range(len(pairs)):
+        deviation = load(pairs, j * TILE, zero) - mean
+        squares += deviation * deviation
+    store(scales, 0, squares)
+    for lane in range(TILE):
+        scales[lane] = np.sqrt(len(pairs) / scales[lane])
+    for j in range(len(pairs)):
+        store(pairs, j * TILE, (load(pairs, j * TILE, zero) - mean) * load(scales, 0, zero))
+
+
+@inline
+def _exponential(x: Any) -> Any:
+    """(1 + x/16)^16, which is near enough and needs only multiplication."""
+    power = max(x * (1 / 16) + 1.0, 0.0)
+    for _ in range(4):
+        power = power * power
+    return power

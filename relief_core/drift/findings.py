@@ -1,10 +1,8 @@
 """Decides which measures are findings, and words them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
 
 from relief_core.drift.measures import Measures
 from relief_core.drift.options import DriftOptions
@@ -14,14 +12,17 @@ from relief_core.drift.report import Finding, FindingKind
 from relief_core.table import Flags, Floats
 
 # The shares of alpha. Reassignment covers `gained`, `lost` and `missing_rate` together.
-REASSIGNMENT_SHARE = 0.8
-REVERSED_SHARE = 0.1
+REASSIGNMENT_SHARE = 0.7
+REVERSED_SHARE = 0.2
 CONSTANT_SHARE = 0.1
-# The chance that any noise feature passes for relevant on one side.
-RELEVANCE_LEVEL = 0.05
 # `min_change` is a share of at least this much of the strongest feature, or this missing rate.
 LEAST_STRENGTH = 0.05
 LEAST_RATE = 0.1
+# A reversal turns at least this share of a feature's strength into its opposite.
+LEAST_REVERSAL = 0.4
+# When a feature's partner changes, so does its evidence in the pool. To be named, its strength
+# must also differ between the sides by this many standard errors.
+CLEAR_DIFFERENCE = 3
 
 
 @dataclass(frozen=True)
@@ -62,15 +63,11 @@ class Judgement:
                 found.setdefault(at, Finding(kind=kind, feature=name, message=message))
         return list(found.values())
 
-    @cached_property
-    def _relevant(self) -> Flags:
-        # Every pair of rows counts in the evidence of both, which up to doubles the variance.
-        cut = -np.sqrt(2) * ndtri(RELEVANCE_LEVEL / len(self.measures))
-        return np.asarray(self.measures["strength_t"] > cut)
-
     @property
     def _change_p(self) -> Floats:
-        return np.asarray(self.measures["change_p"] / REASSIGNMENT_SHARE)
+        """Noise moves when real signal does, so a feature that never matters has not changed."""
+        p_values = self.measures["change_p"] / REASSIGNMENT_SHARE
+        return np.where(self.measures["relevant"].any(axis=1), p_values, 1)
 
     @property
     def _missing_p(self) -> Floats:
@@ -82,8 +79,9 @@ class Judgement:
 
     @property
     def _reversed_p(self) -> Floats:
-        eligible = self._relevant.all(axis=1) & self.testable
-        tail = upper_tail(-self.measures["cross_t"], self.window_units)
+        eligible = self.measures["relevant"].all(axis=1) & self.testable
+        t = -self.measures["cross"] / (self.measures["cross_error"] + 1e-12)
+        tail = upper_tail(t, self.window_units)
         return np.where(eligible, tail * eligible.sum() / REVERSED_SHARE, 1)
 
     def _missing_rate_changed(self) -> Flags:
@@ -95,21 +93,27 @@ class Judgement:
 
     def _reversed(self) -> Flags:
         """The window's rows agree with each other, but contradict the baseline's."""
-        strength = np.maximum(self.measures["strength"].mean(axis=1), self._least_strength)
-        large = -self.measures["cross"] >= self.options.min_change * strength
+        least = np.maximum(
+            LEAST_REVERSAL * self.measures["strength"].mean(axis=1),
+            self.options.min_change * self._least_strength,
+        )
+        large = -self.measures["cross"] >= least
         return np.asarray(large & (self._reversed_p <= self.options.alpha))
 
     def _moved(self, weights: Floats) -> Flags:
         """Whether each feature matters more on the baseline's side, and on the window's."""
         if self.options.threshold is not None:
             large = weights - weights[:, ::-1] >= self.options.threshold
-            return large & self._relevant.any(axis=1, keepdims=True)
+            return large & self.measures["relevant"].any(axis=1, keepdims=True)
         strength = np.maximum(self.measures["strength"], 0)
-        scale = np.maximum(strength, self._least_strength)
-        large = strength - strength[:, ::-1] >= self.options.min_change * scale
+        least = np.maximum(
+            self.options.min_change * np.maximum(strength, self._least_strength),
+            CLEAR_DIFFERENCE * np.linalg.norm(self.measures["strength_error"], axis=1)[:, None],
+        )
+        large = strength - strength[:, ::-1] >= least
         higher = self.measures["change_t"][:, None] * [-1, 1] > 0
         significant = self._change_p[:, None] <= self.options.alpha
-        return np.asarray(self._relevant & large & higher & significant)
+        return np.asarray(self.measures["relevant"] & large & higher & significant)
 
     @property
     def _least_strength(self) -> float:

@@ -1,22 +1,20 @@
 """The drift check for data frames."""
 
-from collections.abc import Container
 from typing import Any
 
 import narwhals.stable.v2 as nw
-from joblib import effective_n_jobs
 
 from relief_core.drift.check import check_drift
 from relief_core.drift.options import DriftOptions
 from relief_core.drift.report import DriftReport
 from relief_core.frames import feature_table
+from relief_core.parameters import thread_count
 from relief_core.question import WeighRequest
 from relief_core.run import Run
-from relief_core.table import Table
 
 
 def detect_drift(
-    baseline: Any, window: Any, target: str, *, n_jobs: int = -1, **settings: Any
+    baseline: Any, window: Any, target: str, *, n_jobs: int | None = None, **settings: Any
 ) -> DriftReport:
     """How `window` differs from `baseline`. Both are pandas, polars or Arrow tables.
 
@@ -26,13 +24,12 @@ def detect_drift(
     strictness = {key: settings.pop(key) for key in DriftOptions.model_fields if key in settings}
     options = DriftOptions.model_validate(strictness)
     request = WeighRequest.model_validate({"target": target, **settings})
-    roles = {request.target, request.group}
     before, after = (nw.from_native(frame, eager_only=True) for frame in (baseline, window))
-    used = {*(request.features or map(str, before.columns))} - {*request.exclude} | roles
-    run = Run(threads=effective_n_jobs(n_jobs))
-    return check_drift(_table(before, used), _table(after, used), request, options, run)
+    used = [name for name in request.features or _names(before) if name not in request.exclude]
+    used += [name for name in (request.target, request.group) if name is not None]
+    early, late = (feature_table(frame, _names(frame), used, ()) for frame in (before, after))
+    return check_drift(early, late, request, options, Run(thread_count(n_jobs)))
 
 
-def _table(frame: nw.DataFrame[Any], used: Container[str | None]) -> Table:
-    names = [str(name) for name in frame.columns]
-    return feature_table(frame, names, {name for name in names if name not in used})
+def _names(frame: nw.DataFrame[Any]) -> list[str]:
+    return [str(name) for name in frame.columns]

@@ -6,28 +6,34 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from relief_core.drift.encoding import Encoded, encode
 from relief_core.drift.evidence import Rows, evidence
 from relief_core.drift.pool import Pool
-from relief_core.drift.reassignment import Reassignments, above_zero, changes, exceedance
+from relief_core.drift.reassignment import Reassignments, changes, exceedance, standard_error
 from relief_core.drift.stuck import chance_of_standing_still, varies
-from relief_core.drift.units import Units
+from relief_core.drift.units import Units, totals_by
 from relief_core.problem import Problem
 from relief_core.run import Run
 from relief_core.table import Flags, Floats, Indices
 
 # A wide table is measured a panel of features at a time, which bounds the memory.
 PANEL = 1_024
+# The chance that any noise feature passes for relevant on one side.
+RELEVANCE_LEVEL = 0.05
+# A feature's emphasis grows from nothing to full between these numbers of standard errors.
+STANDING_OUT = (2.5, 5.5)
 
 # One record for each feature. A pair holds the baseline's figure, then the window's.
 Measures = NDArray[np.void]
 _RECORD = np.dtype(
     [
         ("strength", float, 2),  # The mean evidence of a side's rows among themselves,
-        ("strength_t", float, 2),  # and how far that stands above 0.
-        ("cross", float),  # The same for the window's rows among the baseline's.
-        ("cross_t", float),
+        ("strength_error", float, 2),  # and its standard error if the units were independent.
+        ("relevant", bool, 2),
+        ("cross", float),  # The strength of the window's rows among the baseline's.
+        ("cross_error", float),
         ("change_t", float),  # The change in the evidence that rows give in the pool.
         ("change_p", float),
         ("missing", float, 2),
@@ -88,7 +94,12 @@ class Examination:
         panel["shift"], panel["shift_p"] = encoded.shift, encoded.shift_p
         # A column that is dead in the window would only keep the two sides' rows apart.
         rows = Rows.of(encoded.cells[:, moving], targets, self.units.kin)
-        self._fill_strengths(panel, moving, rows, run.part(0, 0.6))
+        self._fill_strengths(panel, moving, rows, run.part(0, 0.5))
+        # An irrelevant column blurs every neighbourhood, and a lopsided one more so on one side.
+        if (blurring := moving & encoded.lopsided & ~panel["relevant"].any(axis=1)).any():
+            moving &= ~blurring
+            rows = Rows.of(encoded.cells[:, moving], targets, self.units.kin)
+            self._fill_strengths(panel, moving, rows, run.part(0.5, 0.6))
         return np.hstack(
             [
                 self._fill_changes(panel, moving, rows, run.part(0.6, 1)),
@@ -106,28 +117,46 @@ class Examination:
         return p_values
 
     def _fill_strengths(self, panel: Measures, moving: Flags, rows: Rows, run: Run) -> None:
-        units = self.units
-        early, late = np.split(np.arange(len(units.rows)), [units.split])
-        before = evidence(rows, early, early, self.random, run.part(0, 1 / 3))
-        after = evidence(rows, late, late, self.random, run.part(1 / 3, 2 / 3))
-        cross = evidence(rows, late, early, self.random, run.part(2 / 3, 1))
-        sides = np.split(units.totals(np.vstack([before, after])), [units.before])
-        panel["strength"][moving] = np.column_stack([before.mean(axis=0), after.mean(axis=0)])
-        panel["strength_t"][moving] = np.column_stack([above_zero(side) for side in sides])
-        panel["cross"][moving] = cross.mean(axis=0)
-        cross_totals = units.totals(np.vstack([before, cross]))[units.before :]
-        panel["cross_t"][moving] = above_zero(cross_totals)
+        early, late = np.split(np.arange(len(self.units.rows)), [self.units.split])
+        comparisons = [
+            (early, early, panel["strength"][:, 0], panel["strength_error"][:, 0]),
+            (late, late, panel["strength"][:, 1], panel["strength_error"][:, 1]),
+            (late, early, panel["cross"], panel["cross_error"]),
+        ]
+        for step, (judged, others, means, errors) in enumerate(comparisons):
+            lines = evidence(rows, judged, others, self.random, run.part(step / 3, (step + 1) / 3))
+            means[moving] = lines.mean(axis=0)
+            totals = totals_by(self.units.numbers[judged], lines - means[moving])
+            errors[moving] = standard_error(totals, len(judged))
+        # Every pair of rows counts in the evidence of both, which doubles the variance of noise.
+        cut = -np.sqrt(2) * ndtri(RELEVANCE_LEVEL / len(self.pool.features))
+        panel["relevant"] = panel["strength"] > cut * panel["strength_error"]
 
     def _fill_changes(self, panel: Measures, moving: Flags, rows: Rows, run: Run) -> Any:
+        """Looks twice: with every feature in the distance, then with those that stand out."""
+        totals, standing = self._pooled_totals(rows, run.part(0, 0.5))
+        change = changes(totals, self.units)
+        emphasis = np.clip(standing, *STANDING_OUT) - STANDING_OUT[0]
+        if emphasis.any():
+            focused = rows._replace(emphasis=emphasis.astype(np.float32))
+            sharper, _ = self._pooled_totals(focused, run.part(0.5, 1))
+            second = changes(sharper, self.units)
+            change = np.where(np.abs(second) > np.abs(change), second, change)
+            totals = np.hstack([totals, sharper])
+        panel["change_t"][moving] = change
+        return totals
+
+    def _pooled_totals(self, rows: Rows, run: Run) -> tuple[Any, Floats]:
+        """Each unit's evidence in the pool, and each feature's in standard errors."""
         everyone = np.arange(len(self.units.rows))
         lines = evidence(rows, everyone, everyone, self.random, run)
+        strength = lines.mean(axis=0)
         # Rare classes give more evidence a row, and a new mix of classes is no new relationship.
         classes = rows.targets if self._classifies else np.zeros(len(everyone))
         for label in np.unique(classes):
             lines[classes == label] -= lines[classes == label].mean(axis=0)
         totals = self.units.totals(lines)
-        panel["change_t"][moving] = changes(totals, self.units)
-        return totals
+        return totals, strength / (standard_error(totals, len(everyone)) + 1e-12)
 
     def _fill_missing(self, panel: Measures, gaps: Flags) -> Any:
         sides = np.split(gaps, [self.pool.split])

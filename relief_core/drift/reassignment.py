@@ -65,10 +65,18 @@ def exceedance(observed: Floats, largest: Floats) -> Floats:
     return np.asarray((1 + len(largest) - smaller) / (1 + len(largest)))
 
 
-def above_zero(totals: Any) -> Floats:
-    """Student's t of each column's mean."""
+def student_p_values(totals: Any, units: Units) -> Floats:
+    """Two-sided p-values for a difference between the sides, with no reassignment."""
+    correlation = _true_sides(units) @ _standardised(totals) / math.sqrt(units.before * units.after)
+    freedom = len(totals) - 1
+    t = np.abs(correlation) * np.sqrt((freedom - 1) / np.maximum(1 - correlation**2, 1e-6))
+    return 2 * upper_tail(t.astype(np.float64), freedom)
+
+
+def standard_error(totals: Any, n_rows: int) -> Floats:
+    """The standard error of each column's mean over the rows that were added up in `totals`."""
     variance = totals.var(axis=0, ddof=int(len(totals) > 1), dtype=np.float64)
-    return np.asarray(totals.mean(axis=0) / np.sqrt(variance / len(totals) + 1e-20))
+    return np.asarray(np.sqrt(variance * len(totals)) / n_rows)
 
 
 def upper_tail(t: Floats, n_units: int) -> Floats:

@@ -1,7 +1,6 @@
 """Cuts the pooled rows into the units that are reassigned whole."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,10 @@ from scipy import sparse
 from relief_core.dependence import Dependence
 from relief_core.table import Indices
 
-# Beyond this, more rows on one side add no power, and drown the other side's neighbours.
-MOST_IMBALANCE = 5
+# Beyond this, more rows on one side add little power, and drown the other side's neighbours.
+MOST_IMBALANCE = 3
+# But a side keeps this many units, or there may be too few ways to reassign them.
+UNITS_KEPT = 40
 # More units than these on the smaller side are bundled. Time order keeps fewer, because long
 # blocks also hold the slow trends that the measured block length misses.
 ENOUGH_UNITS = 100
@@ -38,12 +39,16 @@ class Units:
 
     def totals(self, cells: Any) -> Any:
         """Adds up one line of `cells` for each row into one for each unit."""
-        return self._membership @ cells
+        return totals_by(self.numbers, cells)
 
-    @cached_property
-    def _membership(self) -> Any:
-        ones = np.ones(len(self.rows), np.float32)
-        return sparse.csr_array((ones, (self.numbers, np.arange(len(self.rows)))))
+
+def totals_by(numbers: Indices, cells: Any) -> Any:
+    """A line for each of the consecutive `numbers`: the sum of the lines of `cells` that have it."""
+    starts = np.arange(len(numbers) + 1)
+    membership = sparse.csc_array(
+        (np.ones(len(numbers), np.float32), numbers - numbers.min(), starts)
+    )
+    return membership @ cells
 
 
 def cut_units(dependence: Dependence, split: int, random: Generator) -> Units:
@@ -54,7 +59,7 @@ def cut_units(dependence: Dependence, split: int, random: Generator) -> Units:
     blocks = dependence.ordered and dependence.groups is None
     size = max(1, fewest // (ENOUGH_BLOCKS if blocks else ENOUGH_UNITS))
     first, second = (_bundle(side, size, blocks, random) for side in sides)
-    most = MOST_IMBALANCE * (int(min(first.max(), second.max())) + 1)
+    most = max(UNITS_KEPT, MOST_IMBALANCE * (fewest // size))
     early, late = (_thin(side, most, random) for side in (first, second))
     rows = np.concatenate([early, split + late])
     offset = first.max() + 1
