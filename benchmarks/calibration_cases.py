@@ -8,7 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.signal import lfilter
 
-from relief_core.table import Floats, Indices
+from relief_core.request import ScoreRequest
+from relief_core.table import Floats, Indices, Table
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,21 @@ class Draw:
     real: int = 0
     categorical: list[int] = field(default_factory=list)
     groups: Indices | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [f"x{feature}" for feature in range(self.features.shape[1])]
+
+    def job(self) -> tuple[Table, ScoreRequest]:
+        """The table, and a request with every option at its default."""
+        labels = {"y": self.target} | ({} if self.groups is None else {"g": self.groups})
+        names, cells = self.names, np.column_stack([self.features, *labels.values()])
+        request = ScoreRequest(
+            target="y",
+            categorical=[names[feature] for feature in self.categorical],
+            group=None if self.groups is None else "g",
+        )
+        return Table([*names, *labels], cells.astype(np.float64)), request
 
 
 def coin(rng: Generator, n_rows: int) -> Indices:
@@ -36,8 +52,8 @@ def wander(rng: Generator, n_rows: int, count: int, correlation: float = 0.9) ->
     return np.asarray(lfilter([1], [1, -correlation], shocks, axis=0)[500:])
 
 
-def plain(rng: Generator) -> Draw:
-    return Draw(rng.normal(size=(400, 20)), coin(rng, 400))
+def plain(rng: Generator, n_rows: int = 400) -> Draw:
+    return Draw(rng.normal(size=(n_rows, 20)), coin(rng, n_rows))
 
 
 def mixed(rng: Generator) -> Draw:
@@ -65,6 +81,17 @@ def triplicated(rng: Generator, discrete: bool = False) -> Draw:
 def autocorrelated(rng: Generator, binary: bool = True, correlation: float = 0.9) -> Draw:
     series = wander(rng, 600, 21, correlation)
     return Draw(series[:, 1:], series[:, 0] > 0 if binary else series[:, 0])
+
+
+def change_point(rng: Generator) -> Draw:
+    """The target changes once, so the file is in time order and sorted by class too."""
+    return Draw(wander(rng, 600, 20), np.arange(600) >= rng.integers(150, 450))
+
+
+def replicated(rng: Generator) -> Draw:
+    """Five measurements of the target at each of 100 settings."""
+    features = rng.normal(size=(100, 20))[rng.permutation(500) // 5]
+    return Draw(features, features[:, 0] + rng.normal(size=500) / 3, real=1)
 
 
 def grouped(rng: Generator, count: int) -> Draw:
@@ -109,10 +136,12 @@ class Case:
     draw: Callable[[Generator], Draw]
     most_false: float
     fewest_kept: float = 0
+    slow: bool = False
 
 
 CASES = [
     Case("Noise, 400 x 20", plain, 0.10),
+    Case("Noise, 40 x 20", partial(plain, n_rows=40), 0.10),
     Case("Noise of mixed types with gaps, 3 classes", mixed, 0.10),
     Case("Noise, regression", regression, 0.10),
     Case("Noise, a class of 8 in 400", rare_class, 0.10),
@@ -124,14 +153,27 @@ CASES = [
     Case("Noise autocorrelated at 0.9, regression", partial(autocorrelated, binary=False), 0.15),
     Case("Noise autocorrelated at 0.5", partial(autocorrelated, correlation=0.5), 0.15),
     Case("Noise autocorrelated at 0.99", partial(autocorrelated, correlation=0.99), 0.15),
+    Case("Noise autocorrelated at 0.9, one change of class", change_point, 0.15),
     Case("Noise in 5 groups", partial(grouped, count=5), 0.10),
     Case("Noise in 60 groups", partial(grouped, count=60), 0.10),
-    Case("Heavy-tailed noise, 400 x 300, a class of 8", partial(heavy_tails, count=300), 0.10),
     Case(
         "Heavy-tailed noise, 400 x 300, skewed target",
         partial(heavy_tails, count=300, binary=False),
         0.10,
     ),
+    Case(
+        "Heavy-tailed noise, 400 x 1,500, a class of 8",
+        partial(heavy_tails, count=1500),
+        0.10,
+        slow=True,
+    ),
+    Case(
+        "Heavy-tailed noise, 400 x 21,000, a class of 8",
+        partial(heavy_tails, count=21_000),
+        0.10,
+        slow=True,
+    ),
+    Case("One cause, five replicates of each setting", replicated, 0.08, 0.9),
     Case("Six readings of one cause, classes", readings, 0.05, 5),
     Case("Six readings, regression", partial(readings, binary=False), 0.05, 5),
     Case("Six readings, correlated noise, classes", partial(readings, correlated=True), 0.15, 5),

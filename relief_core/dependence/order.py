@@ -16,8 +16,10 @@ SAMPLE_ROWS = 1_500
 SAMPLE_CELLS = 1 << 18
 SAMPLE_FEATURES = 512
 FALSE_ALARMS = 0.001
-# Over this few rows the trend of a sorted file is flat, while a process in time still moves.
+# Over this few rows the trend of a sorted file is mostly flat, while a process in time still moves.
 SHORT_LAG = 4
+# For its steep stretches, a near diff counts only if it is smaller by this share.
+SLOPE_ALLOWANCE = 0.1
 # A feature that goes the sort key's way this often is as good as a key.
 FOLLOWS_KEY = 0.95
 # A block is this many times as long as the lag at which the correlation falls to 1/e.
@@ -42,14 +44,15 @@ class _Anchors:
         if keys is not None:
             apart |= steps[:, keys].any(axis=1)
         steps[apart] = np.nan
-        steps -= np.where(self.space.features.categorical, 0, _mean(steps))  # A steady trend.
+        # A steady trend is no likeness. Taking it from equal cells would make them differ.
+        steps -= np.where(self.space.features.categorical, 0, _mean(steps)) * (steps != 0)
         return np.minimum(np.abs(steps, out=steps), 1, out=steps)
 
 
 def find_block_length(problem: Problem, rows: Indices, series: Indices) -> int:
     """How many consecutive `rows` are alike, or 1. Each value of `series` is a run of its own."""
-    n_series = 1 + np.count_nonzero(np.diff(series))
-    longest = int(min(len(rows) // FEWEST_BLOCKS, len(rows) // n_series // 2))
+    n_series = 1 + int(np.count_nonzero(np.diff(series)))
+    longest = min(len(rows) // FEWEST_BLOCKS, len(rows) // n_series // 2)
     if len(rows) < FEWEST_ROWS or longest < 2:
         return 1
     target, by_target = problem.target, is_sorted(problem.target, rows)
@@ -76,12 +79,13 @@ def _anchors(space: Space, rows: Indices, strata: Indices) -> _Anchors:
 def _alike(anchors: _Anchors, sorting: Sorting, longest: int, by_amount: bool) -> Flags:
     """The features that differ less at lag 1: each on its own evidence, or all on their mean."""
     far = max(2, min(longest, len(anchors.rows) // sorting.runs // 3))
-    eligible = ~sorting.keys
-    if by_amount or sorting.by_measurement:
+    eligible, smooth = ~sorting.keys, by_amount or sorting.by_measurement
+    if smooth:
         far, eligible = min(far, SHORT_LAG), eligible & ~_trending(anchors.cells)
     alike = np.zeros_like(eligible)
     if eligible.any():
-        gains = (anchors.diffs(far, sorting.coarse) - anchors.diffs(1, sorting.coarse))[:, eligible]
+        near, further = (anchors.diffs(lag, sorting.coarse)[:, eligible] for lag in (1, far))
+        gains = np.sign(further * (1 - SLOPE_ALLOWANCE) - near) if smooth else further - near
         gains[np.isnan(gains)] = 0
         z_scores = _z_scores(gains)
         together = _z_scores(gains.sum(axis=1, keepdims=True))[0] > -ndtri(FALSE_ALARMS)

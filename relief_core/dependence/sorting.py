@@ -43,10 +43,8 @@ def find_sorting(cells: Floats, categorical: Flags, inside: Flags) -> Sorting:
     keys = np.zeros(len(categorical), dtype=np.bool_)
     coarse, runs, by_measurement = [], 1, False
     for depth in range(DEEPEST_SORT):
-        if (
-            inside.mean() <= 0.5
-            or not (found := _in_order(cells, steps, categorical, inside)).any()
-        ):
+        found = _in_order(cells, steps, categorical, inside)
+        if inside.mean() <= 0.5 or not found.any():
             break
         # The key that changes least comes first, and the others may be sorted within it.
         changes = inside[:, None] & (np.abs(steps[:, found]) > 0)

@@ -109,7 +109,7 @@ def _fill_shortlist(distances: Any, start: int, count: int, buckets: int, out: _
 
 @inline
 def _nearest(
-    grid: Grid, row: int, feature: int, shortlist: _Shortlist, first: int, stop: int
+    grid: Grid, row: int, feature: int, shortlist: _Shortlist, first: np.intp, stop: np.intp
 ) -> tuple[Any, Any, Any, Any]:
     """Of each lane's neighbour: distance, label diff, feature diff and the variance of that."""
     width, zero = grid.cells.shape[1], zeros(grid.cells, LANES)
