@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 from threading import Event
 from typing import Any
@@ -12,16 +13,17 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CollectorRegistry, ProcessCollector
 
 from relief_service.access import Gate
+from relief_service.bodies import parse
 from relief_service.observer import Observer
 from relief_service.offload import in_process
 from relief_service.problems import Problem, answer_with_problems
 from relief_service.routes import algorithms, datasets, jobs, operations, results
 from relief_service.waiting import Waiter
 from relief_worker.backend import Backend
-from relief_worker.datasets import table_file
 from relief_worker.metrics import StoreCollector
 from relief_worker.periodic import repeat
 from relief_worker.settings import Settings
+from relief_worker.sources import InlineTable
 
 ROUTERS = [datasets.router, jobs.router, results.router, algorithms.router, operations.router]
 
@@ -59,8 +61,10 @@ async def _connected(
     ProcessCollector(registry=registry)
     stop = Event()
     repeat(backend.files.tidy, 60, stop)
-    # The call makes a helper process import the readers before the first upload needs them.
-    tasks = asyncio.gather(waiter.listen(), in_process(table_file, ""), return_exceptions=True)
+    # Reading a table once, here and in a helper process, spares the first requests the imports.
+    rehearse = partial(parse, InlineTable, b'{"columns": ["a"], "rows": [["x"], ["y"]]}', settings)
+    rehearse()
+    tasks = asyncio.gather(waiter.listen(), in_process(rehearse), return_exceptions=True)
     yield {"backend": backend, "waiter": waiter, "registry": registry}
     stop.set()
     tasks.cancel()

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.service.test_limits import FILE_PART, MULTIPART
 from tests.support.calls import MACHINES, answered, refused, upload
 from tests.support.processes import eventually
 
@@ -34,11 +35,8 @@ def test_upload_fields_override_the_reading(client):
         ({"files": {"table": ("t.csv", b"a,b\n1,2\n")}}, 422, "field `file`"),
         ({"files": {"file": ("t.csv", b"a,b\n1,2\n")}, "data": {"sep": ","}}, 422, "`sep`"),
         ({"content": MACHINES.read_bytes()}, 415, "multipart"),
-        (
-            {"content": b"a,b", "headers": {"content-type": "multipart/form-data; boundary=x"}},
-            400,
-            "multipart",
-        ),
+        ({"content": FILE_PART + b"a,b\n1,2\n3,", "headers": MULTIPART}, 422, "no complete file"),
+        ({"content": b"--x\r\nno header\r\n\r\n", "headers": MULTIPART}, 400, "cannot be read"),
     ],
 )
 def test_a_failed_upload_says_why_and_leaves_nothing(client, service, request_parts, status, words):

@@ -1,4 +1,4 @@
-"""The roles as separate processes, started with the commands of docker-compose.yml."""
+"""The roles as separate processes, sharing only Redis and a folder."""
 
 from contextlib import ExitStack
 
@@ -7,7 +7,7 @@ from redis import Redis
 from relief_worker.store import keys
 from tests.service.test_operations import metrics
 from tests.support.calls import get_job, random_parquet, refused, submit, upload, weights
-from tests.support.processes import Api, RedisServer, Role
+from tests.support.processes import Api, RedisServer, Role, eventually
 
 
 def test_workers_share_a_job_and_finish_it_when_its_owner_stops(tmp_path):
@@ -21,12 +21,15 @@ def test_workers_share_a_job_and_finish_it_when_its_owner_stops(tmp_path):
         api.wait_for(api.is_up)
         assert "No worker" in refused(client.get("/readyz"), 503)
 
-        dataset = upload(client, random_parquet(45_000, 20), "table.parquet")
+        owner, other = (
+            stack.enter_context(Role(tmp_path, "worker", "--queue", "long", **shared))
+            for _ in range(2)
+        )
+        dataset = upload(client, random_parquet(60_000, 20), "table.parquet")
+        beat.wait_for(lambda: redis.zcard(keys.PRESENT + "long") == 2)
         body = {"target": "y", "algorithm": {"name": "multisurf"}, "significance": False}
         job = submit(client, dataset_id=dataset["id"], **body)
-        owner = stack.enter_context(Role(tmp_path, "worker", "--queue", "long", **shared))
-        other = stack.enter_context(Role(tmp_path, "worker", "--queue", "long", **shared))
-        beat.wait_for(lambda: redis.hlen(keys.HELD + job["id"]) == 2)
+        eventually(lambda: redis.hlen(keys.HELD + job["id"]) == 2)
         if "work started" in other.output():
             owner = other
         assert owner.stop() == 0
