@@ -18,7 +18,13 @@ from tests.worker.tables.helpers import cells, notes, parquet, read, saved, work
 CELLS = {"a": [1.5, None, 3], "b": ["x", "y", None], "c": [0, 1, 0]}
 ROWS = [list(CELLS), *map(list, zip(*CELLS.values(), strict=True))]
 RECORDS = [dict(zip(CELLS, row, strict=True)) for row in ROWS[1:]]
-ARFF = "% about\n@RELATION two words\n@attribute a integer\n@attribute 'b'\t{x, y}\n@attribute c real\n@data\n"
+ARFF = """% about
+@RELATION two words
+@attribute a integer
+@attribute 'b'\t{x, y}
+@attribute c real
+@data
+"""
 X = np.arange(6.0).reshape(3, 2)
 X_AND_Y = {"X0": [0, 2, 4], "X1": [1, 3, 5], "Y": [1, 2, 1]}
 
@@ -120,7 +126,7 @@ def test_a_sheet_as_people_lay_it_out():
 def test_choosing_a_sheet():
     book = xlsx(first=ROWS, second=[["z"], [9]])
     assert cells(read(book, sheet="second")) == cells(read(book, sheet="2")) == {"z": [9]}
-    with pytest.raises(InputError, match="no sheet 'third'. Choose among 'first', 'second'"):
+    with pytest.raises(InputError, match=r"no sheet 'third'. Choose among 'first', 'second'"):
         read(book, sheet="third")
 
 

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from relief_core.errors import InputError
+from relief_worker.tables.formats import delimited
 from relief_worker.tables.formats.blocks import Splitter
 from relief_worker.tables.limits import TableLimits
 from relief_worker.tables.read import read_inline
@@ -112,11 +113,19 @@ def outcome(content):
 
 
 @settings(max_examples=100)
-@given(grids(SPELLINGS), st.sampled_from(",;"), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
-def test_the_fast_ways_to_split_agree_with_the_strict_one(rows, delimiter, quoting):
+@given(
+    grids(SPELLINGS),
+    st.just([]) | st.lists(st.lists(SPELLINGS, max_size=5), max_size=2),
+    st.sampled_from(",;"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_the_fast_ways_to_split_agree_with_the_strict_one(rows, ragged, delimiter, quoting):
     text = io.StringIO()
     header = [f"c{position}" for position in range(len(rows[0]))]
-    csv.writer(text, delimiter=delimiter, quoting=quoting).writerows([header, *rows])
-    fast = outcome(text.getvalue())
-    with patch.object(Splitter, "split", Splitter._split_strictly):
-        assert outcome(text.getvalue()) == fast
+    lines = [header, *ragged[1:], *rows, *ragged[:1]]
+    csv.writer(text, delimiter=delimiter, quoting=quoting).writerows(lines)
+    # With a short head, columns are taken for numbers and the parsers meet every odd spelling.
+    with patch.object(delimited, "HEAD_ROWS", 2):
+        fast = outcome(text.getvalue())
+        with patch.object(Splitter, "split", Splitter._split_strictly):
+            assert outcome(text.getvalue()) == fast

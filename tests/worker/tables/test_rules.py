@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from relief_core.errors import InputError
+from relief_worker.tables import slices, words
 from relief_worker.tables.limits import TableLimits
 from relief_worker.tables.read import read_inline
 from tests.worker.tables.helpers import cells, column, notes, read
@@ -188,3 +189,11 @@ def test_long_numbers_are_rounded_only_with_a_note():
 def test_bad_inline_data(names, rows, message):
     with pytest.raises(InputError, match=message):
         read_inline(names, rows, TableLimits())
+
+
+def test_many_spellings_read_like_few(monkeypatch):
+    content = "a;b;c;d\n1,5 kg;Yes;2024-01-31;5%\n2 kg;yes;2024-02-01;6%\n3 kg;NA;NA;7%\n"
+    expected = read(content)
+    monkeypatch.setattr(slices, "_ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(words, "_FEW_SPELLINGS", 2)
+    assert (cells(read(content)), read(content).notes) == (cells(expected), expected.notes)

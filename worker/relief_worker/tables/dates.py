@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from relief_core.table import Floats
+from relief_worker.tables.slices import in_slices
 from relief_worker.tables.timed import SECONDS_PER_DAY, TimeKind
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -51,8 +52,8 @@ class Moments:
 
 
 def parse(text: pl.Series, day_first: bool | None) -> Moments:
-    parts = text.str.to_lowercase().str.extract_groups(_PARTS).struct.unnest()
-    clock = parts.select(_clock_seconds()).to_series()
+    parts = in_slices(text.to_frame("text"), _date_and_clock)
+    clock = parts["clock"]
     if parts["date"].is_null().all():
         return Moments(clock.to_numpy(), "time", ambiguous=False)
     if day_first is None and parts["date"].str.contains(_DOTTED).all():
@@ -67,6 +68,11 @@ def parse(text: pl.Series, day_first: bool | None) -> Moments:
         "date" if clock.is_null().all() else "datetime",
         ambiguous=best.null_count() == other.null_count() and not best.equals(other),
     )
+
+
+def _date_and_clock(spellings: pl.LazyFrame) -> pl.LazyFrame:
+    parts = pl.col("text").str.to_lowercase().str.extract_groups(_PARTS).struct.unnest()
+    return spellings.select(parts).select("date", clock=_clock_seconds())
 
 
 def _clock_seconds() -> pl.Expr:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,10 +40,10 @@ def categories(column: TextColumn) -> Categories:
     codes = np.full(len(column.ids), np.nan)
     codes[known] = positions
     return Categories(
-        levels=words.labels[spoken_for[firsts]].tolist(),
+        levels=words.labels(spoken_for[firsts]),
         codes=codes,
         merged=_merged_spellings(column, ids, positions) if len(firsts) < len(ids) else [],
-        missing_spellings=words.labels[column.ids[~known & ~words.empty[column.ids]]].tolist(),
+        missing_spellings=words.labels(column.ids[~known & ~words.empty[column.ids]]),
     )
 
 
@@ -50,9 +51,9 @@ def _known(column: TextColumn) -> Flags:
     words = column.words
     known: Flags = ~words.no_label[column.ids]
     if words.markers is None and not known.all():
-        labels = words.labels[column.ids]
-        if "NA" in labels[~known] and missing.na_is_a_code(labels[known].tolist()):
-            known |= labels == "NA"
+        is_na = np.array(words.labels(column.ids[~known])) == "NA"
+        if is_na.any() and missing.na_is_a_code(words.labels(column.ids[known])):
+            known[~known] = is_na
     return known
 
 
@@ -64,23 +65,20 @@ def _merge_case(column: TextColumn, ids: Indices, counts: Indices) -> Indices:
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     if not len(repeated):
         return ids
+    members = np.flatnonzero(np.isin(caseless, repeated))
     groups = defaultdict(list)
-    for member in np.flatnonzero(np.isin(caseless, repeated)).tolist():
-        groups[words.labels[ids[member]].lower()].append(member)
-    few = {label.lower() for label in words.labels[ids[:10]]}
-    are_answers = any(few == answers for answers in _ONE_LETTER_ANSWERS)
+    for member, label in zip(members.tolist(), words.labels(ids[members]), strict=True):
+        groups[label.lower()].append((-counts[member], label, member))
+    are_answers = set(map(str.lower, words.labels(ids[:10]))) in _ONE_LETTER_ANSWERS
     spoken_for = ids.copy()
-    for members in groups.values():
-        labels = words.labels[ids[members]].tolist()
+    for group in groups.values():
+        _, labels, commonest_first = zip(*sorted(group), strict=True)
         if are_answers or _are_one_word(labels):
-            _, commonest = min(
-                zip(zip(-counts[members], labels, strict=True), members, strict=True)
-            )
-            spoken_for[members] = ids[commonest]
+            spoken_for[list(commonest_first)] = ids[commonest_first[0]]
     return spoken_for
 
 
-def _are_one_word(labels: list[str]) -> bool:
+def _are_one_word(labels: Sequence[str]) -> bool:
     word = labels[0].lower()
     if sum(map(str.isalpha, word)) < 2 or _GENOTYPE.fullmatch(word):
         return False

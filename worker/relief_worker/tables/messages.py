@@ -3,21 +3,26 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from relief_core import notes
 from relief_core.errors import InputError
 
-_SHOWN = 10
 _LONGEST = 60
 
 
 def quoted(text: str) -> str:
     """A user's text, cut short and with nothing unprintable."""
-    shown = "".join(letter if letter.isprintable() else "?" for letter in text[:_LONGEST])
-    return f"'{shown}{'...' if len(text) > _LONGEST else ''}'"
+    return f"'{_printable(text)}'"
 
 
 def listed(texts: Sequence[str]) -> str:
-    more = f" and {len(texts) - _SHOWN:,} more" if len(texts) > _SHOWN else ""
-    return ", ".join(map(quoted, texts[:_SHOWN])) + more
+    return notes.listed([_printable(text) for text in texts])
+
+
+def _printable(text: str) -> str:
+    shown = text[:_LONGEST]
+    if not shown.isprintable():
+        shown = "".join(letter if letter.isprintable() else "?" for letter in shown)
+    return shown + "..." * (len(text) > _LONGEST)
 
 
 @contextmanager

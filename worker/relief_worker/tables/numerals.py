@@ -3,11 +3,13 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from relief_core.table import Flags, Floats
 from relief_worker.tables.narrow import Matrix
 from relief_worker.tables.options import DecimalMark
+from relief_worker.tables.slices import in_slices
 
 _CURRENCY = r"[$€£¥₹₩₽]"
 _UNITS = (
@@ -53,42 +55,40 @@ def is_number(cell: str) -> bool:
 
 def parse(text: pl.Series, stored: pl.Series) -> Numerals:
     """`stored` marks the cells that were numbers in the file, and so are spelled with a point."""
-    written, bare = pl.col("text"), pl.col("bare")
+    parsed = in_slices(pl.DataFrame({"text": text, "stored": stored}), _parse)
+    point, comma = parsed["point"].to_numpy(), parsed["comma"].to_numpy()
+    no_point, no_comma = np.isnan(point), np.isnan(comma)
+    return Numerals(
+        under={".": point, ",": comma},
+        is_number=~(no_point & no_comma),
+        is_digits=parsed["is_digits"].to_numpy(),
+        proves={".": no_comma & ~no_point, ",": no_point & ~no_comma},
+        unit=parsed["unit"].rank("dense").fill_null(0).to_numpy(),
+    )
+
+
+def _parse(spellings: pl.LazyFrame) -> pl.LazyFrame:
+    text, bare = pl.col("text"), pl.col("bare")
     tidy = (
-        written.str.normalize("NFKC")
+        pl.when(text.str.contains(_CANDIDATE))
+        .then(text)
+        .str.normalize("NFKC")
         .str.replace_all("[−–]", "-")
         .str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
     )
-    unit = pl.coalesce(written.str.extract(_LEADING_UNIT, 2), written.str.extract(_TRAILING_UNIT))
-    point, comma = pl.col("point"), pl.col("comma")
-    numbers = (
-        pl.LazyFrame({"text": text, "stored": stored})
-        .with_columns(text=pl.when(written.str.contains(_CANDIDATE)).then(written))
-        .with_columns(text=tidy)
-        .with_columns(
-            unit=unit,
-            bare=written.str.replace(_LEADING_UNIT, "${1}").str.replace(_TRAILING_UNIT, ""),
-        )
-        .with_columns(point=_value(bare, "."), comma=_value(bare, ","))
-        .with_columns(comma=pl.when("stored").then(point).otherwise(comma))
+    return (
+        spellings.with_columns(text=tidy)
+        .with_columns(bare=text.str.replace(_LEADING_UNIT, "${1}").str.replace(_TRAILING_UNIT, ""))
+        .with_columns(point=_value(bare, "."), with_unit=pl.when(bare != text).then(text))
         .select(
-            point,
-            comma,
-            is_number=point.is_not_null() | comma.is_not_null(),
-            is_digits=written.str.contains(r"^[+-]?[0-9]+(\.0+)?$").fill_null(False),
-            proves_point=point.is_not_null() & comma.is_null(),
-            proves_comma=comma.is_not_null() & point.is_null(),
-            unit=pl.col("unit").rank("dense").fill_null(0),
+            "point",
+            comma=pl.when("stored").then("point").otherwise(_value(bare, ",")),
+            is_digits=text.str.contains(r"^[+-]?[0-9]+(\.0+)?$").fill_null(False),
+            unit=pl.coalesce(
+                pl.col("with_unit").str.extract(_LEADING_UNIT, 2),
+                pl.col("with_unit").str.extract(_TRAILING_UNIT),
+            ),
         )
-        .collect()
-    )
-    arrays = {column.name: column.to_numpy() for column in numbers}
-    return Numerals(
-        under={".": arrays["point"], ",": arrays["comma"]},
-        is_number=arrays["is_number"],
-        is_digits=arrays["is_digits"],
-        proves={".": arrays["proves_point"], ",": arrays["proves_comma"]},
-        unit=arrays["unit"],
     )
 
 

@@ -106,7 +106,7 @@ def _filler_columns(
 ) -> set[int]:
     """Of the columns with no name, the empty ones and a leading row index."""
     slots = {position: slot for slot, position in enumerate(grid.text_positions.tolist())}
-    filler = set()
+    filler: set[int] = set()
     for position in (position for position, name in enumerate(written) if not name):
         if words and position in slots:
             cells = grid.texts.codes[:, slots[position]]
@@ -148,7 +148,7 @@ def _type_text_columns(
         findings=findings,
     )
     given = options.column_types or {}
-    typed = {}
+    typed: dict[int, Typed | None] = {}
     for position, codes in zip(grid.text_positions.tolist(), grid.texts.codes.T, strict=True):
         if position not in left_out:
             column = TextColumn.of(grid.names[position], words, codes)

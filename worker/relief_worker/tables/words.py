@@ -12,7 +12,9 @@ from relief_core.table import Flags, Floats, Indices
 from relief_worker.tables import dates, missing, numerals
 from relief_worker.tables.grid import STORED_NUMBER
 from relief_worker.tables.narrow import Matrix
+from relief_worker.tables.slices import in_slices
 
+_FEW_SPELLINGS = 100_000
 _PADDING = r"^[\s\x00\x1f\x{200b}\x{feff}]+|[\s\x00\x{200b}\x{feff}]+$"
 
 
@@ -22,15 +24,18 @@ class Words:
     def __init__(self, spellings: Any, markers: Sequence[str] | None) -> None:
         self.raw = pl.Series("text", spellings, dtype=pl.String)
         self.markers = markers
-        self.text = self.raw.str.replace_all(_PADDING, "").str.normalize("NFC")
+        self.text, *flags = in_slices(self.raw.to_frame(), self._describe)
+        self.empty, self.no_number, self.no_label, self.has_digit = map(np.array, flags)
+
+    def _describe(self, spellings: pl.LazyFrame) -> pl.LazyFrame:
         text = pl.col("text")
-        flags = self.text.to_frame().select(
+        return spellings.select(text.str.replace_all(_PADDING, "").str.normalize("NFC")).select(
+            text,
             empty=text == "",
-            no_number=missing.among_numbers(text, markers),
-            no_label=missing.among_labels(text, markers),
+            no_number=missing.among_numbers(text, self.markers),
+            no_label=missing.among_labels(text, self.markers),
             has_digit=text.str.contains(r"\d"),
         )
-        self.empty, self.no_number, self.no_label, self.has_digit = map(np.array, flags)
 
     def __len__(self) -> int:
         return len(self.raw)
@@ -49,11 +54,18 @@ class Words:
         text = pl.col("text").str.replace(r"^(-?[0-9]+)(\.0+|,0{1,2})$", "${1}")
         is_boolean = text.str.contains(r"^(?i:true|false)$")
         label = pl.when(is_boolean).then(text.str.to_lowercase()).otherwise(text)
-        return self.text.to_frame().select(label).to_series()
+        return (
+            in_slices(self.text.to_frame(), lambda part: part.select(label)).to_series().rechunk()
+        )
+
+    def labels(self, ids: Indices) -> list[str]:
+        # A call into polars would be most of the cost of a column in a wide table.
+        if len(self) <= _FEW_SPELLINGS:
+            return list(self._label_objects[ids])
+        return self._labels.gather(ids).to_list()
 
     @cached_property
-    def labels(self) -> Matrix:
-        """Each spelling's label, as a Python string."""
+    def _label_objects(self) -> Matrix:
         return self._labels.to_numpy()
 
     @cached_property

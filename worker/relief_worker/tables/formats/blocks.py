@@ -7,7 +7,6 @@ goes to the csv module, which is slower but strict, and knows its line numbers.
 import csv
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from io import StringIO
 from itertools import chain
@@ -16,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from relief_core.errors import InputError
+from relief_core.notes import counted
 from relief_core.table import Flags, Indices
 from relief_worker.tables import missing
 from relief_worker.tables.formats.dialect import records
@@ -56,12 +56,10 @@ class Splitter:
 
     def split(self, data: bytes, first_line: int) -> Block:
         """`data` is whole lines of UTF-8."""
-        plain = self._unquoted(data)
-        if plain is not None:
-            block = self._split_typed(plain, first_line) or self._split_flat(plain, first_line)
-            if block:
-                return block
-        return self._split_strictly(data, first_line)
+        block = None
+        if self.delimiter != " " or not _has_runs_of_spaces(data):
+            block = self._split_typed(data, first_line) or self._split_flat(data, first_line)
+        return block or self._split_strictly(data, first_line)
 
     def surprises_in(self, rows: Sequence[list[str]]) -> Flags:
         """The columns in which these rows have anything but plain numbers."""
@@ -69,44 +67,47 @@ class Splitter:
         cells = pl.Series(list(chain(*whole)), dtype=pl.String)
         return self._block_of_cells(cells, np.arange(len(whole)), 0).surprises
 
-    def _unquoted(self, data: bytes) -> bytes | None:
-        """The lines without their quotes, if every delimiter and line end in them is a real one."""
-        if self.delimiter == " " and (b"  " in data or b"\n " in data or data.startswith(b" ")):
-            return None
+    def _has_tidy_quotes(self, data: bytes, may_hide_delimiters: bool) -> bool:
+        """Whether every pair of quotes surrounds a whole cell on one line."""
         if b'"' not in data:
-            return data
+            return True
         delimiter = rf"\x{ord(self.delimiter):02x}"
-        cell = rf'[^"\n{delimiter}]*'
-        simple = rf'^(?:(?:"{cell}"|{cell})[\n{delimiter}])*$'
-        return data.replace(b'"', b"") if _series(data).str.contains(simple).item() else None
+        bare = rf'[^"\n{delimiter}]*'
+        inside = r'(?:[^"\n]|"")*' if may_hide_delimiters else bare
+        return bool(_series(data).str.contains(rf'^(?:(?:"{inside}"|{bare})[\n{delimiter}])*$')[0])
 
     def _split_typed(self, data: bytes, first_line: int) -> Block | None:
         """The fastest way, which parses numbers without making strings of them."""
         if self.width > _WIDEST_FRAME or (self.decimal != "." and b"." in data):
             return None
-        first = data[: data.index(b"\n")]
-        if first.count(self.delimiter.encode()) != self.width - 1 or not first.strip():
+        if data.startswith(b"\n") or not self._has_tidy_quotes(data, may_hide_delimiters=True):
             return None
-        types = [pl.String if is_text else pl.Float64 for is_text in self.is_text]
-        with_r_marker = (
-            np.flatnonzero(~self.is_text) if self.markers is None and b"N" in data else ()
-        )
-        # An OSError comes from a first cell such as x^2, which polars takes for compressed data.
-        with suppress(pl.exceptions.PolarsError, OSError):
+        types = {str(at): pl.String if text else pl.Float64 for at, text in enumerate(self.is_text)}
+        # polars takes one marker for each column, and NA is the one that large files use.
+        markers = {name: "NA" for name, dtype in types.items() if dtype == pl.Float64}
+        try:
             frame = pl.read_csv(
                 data,
                 has_header=False,
                 separator=self.delimiter,
-                quote_char=None,
-                schema={str(position): dtype for position, dtype in enumerate(types)},
-                null_values=dict.fromkeys(map(str, with_r_marker), "NA") or None,
+                quote_char='"' if b'"' in data else None,
+                schema=types,
+                null_values=markers if markers and self.markers is None and b"N" in data else None,
                 decimal_comma=self.decimal == "," and self.delimiter != ",",
+                extra_columns="raise",
+                missing_columns="raise",
             )
-            may_be_padded = frame.to_series(-1).has_nulls()
-            delimiters = frame.height * (self.width - 1)
-            if not may_be_padded or data.count(self.delimiter.encode()) == delimiters:
-                return self._block_of_frame(frame, first_line)
-        return None
+        except (pl.exceptions.PolarsError, OSError):
+            # An OSError comes from a first cell such as x^2, which looks like compressed data.
+            return None
+        return None if self._is_padded(frame, data) else self._block_of_frame(frame, first_line)
+
+    def _is_padded(self, frame: pl.DataFrame, data: bytes) -> bool:
+        if not frame.to_series(-1).has_nulls():
+            return False
+        hidden = frame.select(pl.col(pl.String).str.count_matches(self.delimiter, literal=True))
+        expected = frame.height * (self.width - 1) + sum(int(counts.sum()) for counts in hidden)
+        return data.count(self.delimiter.encode()) != expected
 
     def _block_of_frame(self, frame: pl.DataFrame, first_line: int) -> Block:
         numbers = np.zeros(frame.shape, order="F")
@@ -123,7 +124,9 @@ class Splitter:
 
     def _split_flat(self, data: bytes, first_line: int) -> Block | None:
         """All cells as one long column, so that the width of the table costs nothing."""
-        lines = _series(data[:-1]).str.split("\n").explode(empty_as_null=False)
+        if not self._has_tidy_quotes(data, may_hide_delimiters=False):
+            return None
+        lines = _series(data[:-1].replace(b'"', b"")).str.split("\n").explode(empty_as_null=False)
         rows = lines.str.split(self.delimiter)
         if (rows.list.len() != self.width).any():
             return None
@@ -167,7 +170,7 @@ class Splitter:
         else:
             cure = "Put quotes around any cell that holds the delimiter, and name every column"
         raise InputError(
-            f"The rows are ragged: line {line} has {len(row):,} cell(s), but the table has "
+            f"The rows are ragged: line {line} has {counted(len(row), 'cell')}, but the table has "
             f"{self.width:,} columns separated by {self.delimiter!r}. {cure}."
         )
 
@@ -224,3 +227,7 @@ def broken_quotes(line: int) -> InputError:
 
 def _series(data: bytes) -> pl.Series:
     return pl.Series([data.decode()])
+
+
+def _has_runs_of_spaces(data: bytes) -> bool:
+    return b"  " in data or b"\n " in data or data.startswith(b" ")

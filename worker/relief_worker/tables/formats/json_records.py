@@ -30,7 +30,7 @@ def parse_json(source: Source) -> Grid:
     document = _decode(_checked_text(source), first_line=1)
     reading = Reading(format="json", encoding=source.encoding)
     if isinstance(document, dict):
-        names, rows = document.get("columns"), document.get("rows", document.get("data"))
+        names, rows = document.get("columns"), document.get("rows") or document.get("data") or []
         if isinstance(names, list) and _is_list_of(rows, list):
             return grid_of_rows(list(map(spelled, names)), rows, reading, source.limits)
         document = _records_in(document, source.limits)

@@ -84,7 +84,9 @@ def _sparse(
 
 
 def _dense(names: list[str], parts: Mapping[str, Any], notes: list[Note]) -> Grid:
-    numbers, is_text, cells = [], [], []
+    numbers = []
+    is_text: list[bool] = []
+    cells: list[str] = []
     for part in parts.values():
         is_long = part.dtype.kind in "iu" and max(int(part.max()), -int(part.min())) >= (
             EXACT_WHOLE_NUMBERS

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from relief_core.errors import InputError
+from relief_core.notes import counted
 from relief_worker.tables.grid import STORED_NUMBER, Grid, Texts
 from relief_worker.tables.limits import TableLimits
 from relief_worker.tables.messages import quoted
@@ -32,7 +33,8 @@ def grid_of_rows(
     if set(map(len, rows)) - {len(names)}:
         row = next(at for at, cells in enumerate(rows) if len(cells) != len(names))
         raise InputError(
-            f"There are {len(names):,} columns, but {place(row)} has {len(rows[row]):,} cell(s). "
+            f"There are {len(names):,} columns, but {place(row)} has "
+            f"{counted(len(rows[row]), 'cell')}. "
             "Give every row one cell per column, with null for a missing one."
         )
     numbers = np.zeros((len(rows), len(names)), order="F")
