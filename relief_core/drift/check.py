@@ -7,7 +7,7 @@ from relief_core.dependence import find_dependence
 from relief_core.drift.encoding import Encoded
 from relief_core.drift.findings import REASSIGNMENT_SHARE, Judgement
 from relief_core.drift.measures import Examination, Measures
-from relief_core.drift.options import DriftOptions
+from relief_core.drift.options import FEWEST_ROWS, DriftOptions
 from relief_core.drift.pool import Pool, pool_rows
 from relief_core.drift.reassignment import can_reach
 from relief_core.drift.report import DriftReport, FeatureChange, Shift, Verdict
@@ -35,7 +35,7 @@ def check_drift(
             "Every column of the baseline was left out, so there is nothing to monitor. "
             "Name the columns to watch in `features`."
         )
-    if pool.window_rows < options.min_rows:
+    if pool.window_rows < options.min_rows or pool.baseline_rows < FEWEST_ROWS:
         return _too_few_rows(pool, options)
 
     weights, notes = _weigh_sides(pool, run.part(0.02, 0.3))
@@ -69,6 +69,11 @@ def _too_few_rows(pool: Pool, options: DriftOptions) -> DriftReport:
         f"The window has {counted(pool.window_rows, 'row')} with a target, and `min_rows` asks "
         f"for {options.min_rows:,}. Add rows."
     )
+    if pool.baseline_rows < FEWEST_ROWS:
+        message = (
+            f"The baseline has {pool.baseline_rows} rows with a target, and a check needs "
+            f"{FEWEST_ROWS}. Replace it with a larger one."
+        )
     return DriftReport(
         verdict="insufficient_data",
         findings=[],
@@ -91,14 +96,12 @@ def _too_few_units(units: Units, options: DriftOptions) -> Note:
 
 def _weigh_sides(pool: Pool, run: Run) -> tuple[Floats | None, list[Note]]:
     """Each feature's weight in the baseline and in the window, or else why the window has none."""
-    window = pool.window
     try:
-        plan(window, pool.request)
+        after = weigh(pool.window, pool.request, run.part(0, 0.5)).weights
     except InputError as error:
         message = f"The window cannot be weighed, so relevance was not compared. {error}"
         return None, [Note(code="window_not_weighed", message=message)]
-    before = weigh(pool.baseline, pool.request, run.part(0, 0.5)).weights
-    after = weigh(window, pool.request, run.part(0.5, 1)).weights
+    before = weigh(pool.baseline, pool.request, run.part(0.5, 1)).weights
     return np.column_stack([before, after])[pool.features], []
 
 

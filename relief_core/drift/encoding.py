@@ -58,7 +58,7 @@ def _scaled(values: Floats, categorical: bool, random: Generator) -> Floats:
         return np.zeros(len(values))
     _, places, counts = np.unique(values[known], return_inverse=True, return_counts=True)
     if categorical:
-        scale = np.argsort(np.argsort(-counts, kind="stable"))
+        scale = np.argsort(np.argsort(-counts, kind="stable")).astype(np.float64)
     else:
         scale = (np.cumsum(counts) - counts / 2) / len(places)
     cells = np.empty(len(values))

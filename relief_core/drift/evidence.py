@@ -21,7 +21,7 @@ TILE = 64
 # An exponential splits into a factor per feature, so noise gains nothing from others' signal.
 SHARPNESS = 1.2
 # Each tile of rows meets as many others as fit in this many differences, within the bounds.
-DIFFERENCES = 500_000_000
+DIFFERENCES = 300_000_000
 MOST_OTHERS = 1_024
 LEAST_OTHERS = 256
 TARGET_LEVELS = 64

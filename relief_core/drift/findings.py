@@ -42,7 +42,7 @@ class Judgement:
     @property
     def p_values(self) -> Floats:
         kinds = [self._change_p, self._missing_p, self._reversed_p, self._stuck_p]
-        return np.minimum(np.min(kinds, axis=0), 1)
+        return np.asarray(np.min(kinds, axis=0, initial=1))
 
     @property
     def findings(self) -> list[Finding]:

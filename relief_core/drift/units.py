@@ -43,7 +43,7 @@ class Units:
 
 
 def totals_by(numbers: Indices, cells: Any) -> Any:
-    """A line for each of the consecutive `numbers`: the sum of the lines of `cells` that have it."""
+    """Adds up the lines of `cells` that share a number. `numbers` skip none in their range."""
     starts = np.arange(len(numbers) + 1)
     membership = sparse.csc_array(
         (np.ones(len(numbers), np.float32), numbers - numbers.min(), starts)
@@ -59,8 +59,8 @@ def cut_units(dependence: Dependence, split: int, random: Generator) -> Units:
     blocks = dependence.ordered and dependence.groups is None
     size = max(1, fewest // (ENOUGH_BLOCKS if blocks else ENOUGH_UNITS))
     first, second = (_bundle(side, size, blocks, random) for side in sides)
-    most = max(UNITS_KEPT, MOST_IMBALANCE * (fewest // size))
-    early, late = (_thin(side, most, random) for side in (first, second))
+    most_rows = MOST_IMBALANCE * min(len(first), len(second))
+    early, late = (_thin(side, most_rows, random) for side in (first, second))
     rows = np.concatenate([early, split + late])
     offset = first.max() + 1
     numbers = np.unique(np.concatenate([first, offset + second])[rows], return_inverse=True)[1]
@@ -90,6 +90,8 @@ def _bundle(units: Indices, size: int, consecutive: bool, random: Generator) -> 
     return (places * (count // size) // count)[units]
 
 
-def _thin(units: Indices, most: int, random: Generator) -> Indices:
-    """The rows of at most `most` units."""
-    return np.flatnonzero(random.permutation(int(units.max()) + 1)[units] < most)
+def _thin(units: Indices, most_rows: int, random: Generator) -> Indices:
+    """The rows of as many random units as hold about `most_rows`."""
+    count = int(units.max()) + 1
+    kept = max(UNITS_KEPT, count * most_rows // len(units))
+    return np.flatnonzero(random.permutation(count)[units] < kept)
