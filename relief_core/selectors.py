@@ -44,6 +44,8 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         Each column's test against noise. Set only if the test ran.
     dropped_in_round_ : ndarray
         The round in which TuRF dropped each column, or 0.
+    n_iter_ : int
+        The rounds that Iterative ran; 1 for the others.
     redundant_groups_ : dict
         For each column that `max_correlation` kept in place of others, their names.
     excluded_, notes_ : list
@@ -119,7 +121,7 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def _remember(self, outcome: Outcome, table: Table) -> None:
         weighing, significance = outcome.findings.weighing, outcome.findings.significance
         self.feature_importances_ = weighing.weights
-        self.dropped_in_round_ = weighing.dropped_in
+        self.dropped_in_round_, self.n_iter_ = weighing.dropped_in, weighing.iterations
         self.ranking_ = np.zeros(len(table.names), dtype=np.intp)
         self.ranking_[weighing.ranking] = np.arange(1, len(weighing.ranking) + 1)
         self.support_ = np.zeros(len(table.names), dtype=np.bool_)

@@ -28,6 +28,7 @@ class Weighing:
     dropped_in: Indices
     ranking: Indices
     notes: list[Note]
+    iterations: int
 
 
 def weigh(table: Table, request: WeighRequest, run: Run, labels: Table | None = None) -> Weighing:
@@ -50,4 +51,6 @@ def weigh(table: Table, request: WeighRequest, run: Run, labels: Table | None = 
         rounds = dropped_in[scored]
     order = best_first(weights[scored], lambda at: table.names[int(scored[at])], rounds)
     notes = [*problem.notes, *scores.notes]
-    return Weighing(problem, planned.algorithm, weights, dropped_in, scored[order], notes)
+    return Weighing(
+        problem, planned.algorithm, weights, dropped_in, scored[order], notes, scores.iterations
+    )

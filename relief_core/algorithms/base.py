@@ -34,6 +34,7 @@ class Scores:
     weights: Floats
     notes: Sequence[Note] = ()
     dropped_in: Indices | None = None
+    iterations: int = 1
 
 
 class Algorithm(Options):

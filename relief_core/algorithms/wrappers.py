@@ -145,7 +145,8 @@ class Iterative(_Wrapper):
             # that share no other feature.
             emphasis = np.where(scores.weights > 1e-12, scores.weights, 0)
             if abs(scores.weights - previous).max() < self.tolerance or not emphasis.any():
-                return scores
+                return Scores(scores.weights, scores.notes, iterations=number + 1)
             previous = scores.weights
         message = f"The weights still moved after {self.max_iter} rounds; these are the last."
-        return Scores(scores.weights, [*scores.notes, Note(code="not_converged", message=message)])
+        notes = [*scores.notes, Note(code="not_converged", message=message)]
+        return Scores(scores.weights, notes, iterations=self.max_iter)
