@@ -24,6 +24,7 @@ from relief_worker.metrics import StoreCollector
 from relief_worker.periodic import repeat
 from relief_worker.settings import Settings
 from relief_worker.sources import InlineTable
+from relief_worker.tables.limits import TableLimits
 
 ROUTERS = [datasets.router, jobs.router, results.router, algorithms.router, operations.router]
 
@@ -62,7 +63,8 @@ async def _connected(
     stop = Event()
     repeat(backend.files.tidy, 60, stop)
     # Reading a table once, here and in a helper process, spares the first requests the imports.
-    rehearse = partial(parse, InlineTable, b'{"columns": ["a"], "rows": [["x"], ["y"]]}', settings)
+    sample = b'{"columns": ["a"], "rows": [["x"], ["y"]]}'
+    rehearse = partial(parse, InlineTable, sample, TableLimits())
     rehearse()
     tasks = asyncio.gather(waiter.listen(), in_process(rehearse), return_exceptions=True)
     yield {"backend": backend, "waiter": waiter, "registry": registry}

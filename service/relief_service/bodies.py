@@ -13,7 +13,7 @@ from relief_core.errors import InputError
 from relief_service.offload import by_size
 from relief_service.problems import as_input_error
 from relief_worker.settings import Settings
-from relief_worker.tables.limits import TooLarge
+from relief_worker.tables.limits import TableLimits, TooLarge
 
 _ESCAPE = re.compile(rb"\\.", re.DOTALL)
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
@@ -41,15 +41,15 @@ def nesting(json: bytes) -> int:
     return int(steps.cumsum(dtype=np.int32).max(initial=0))
 
 
-def parse(model: type[BaseModel], json: bytes, settings: Settings) -> BaseModel:
-    if nesting(json) > settings.max_json_depth:
+def parse(model: type[BaseModel], json: bytes, limits: TableLimits) -> BaseModel:
+    if nesting(json) > limits.max_json_depth:
         raise InputError(
-            f"The JSON nests deeper than the limit of {settings.max_json_depth} levels "
+            f"The JSON nests deeper than the limit of {limits.max_json_depth} levels "
             "(RELIEF_MAX_JSON_DEPTH). A cell must be a number, text or null."
         )
     try:
         # Windows tools put a byte order mark before JSON.
-        return model.model_validate_json(json.removeprefix(b"\xef\xbb\xbf"), context=settings)
+        return model.model_validate_json(json.removeprefix(b"\xef\xbb\xbf"), context=limits)
     except ValidationError as error:
         raise as_input_error(error) from None
 

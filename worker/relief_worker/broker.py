@@ -1,9 +1,10 @@
 """Celery, which carries ids to workers. The store, not Celery, makes sure that work is done."""
 
 import ssl
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from celery import Celery
+from kombu import Connection
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
@@ -21,9 +22,18 @@ def _celery_url(redis_url: str) -> str:
     return redis_url
 
 
+class _EagerConnection(Connection):
+    """Celery has no setting for the pause between reconnections, which would grow to 30 s."""
+
+    def ensure_connection(self, *args: Any, **kwargs: Any) -> Any:
+        kwargs["interval_max"] = 2
+        return super().ensure_connection(*args, **kwargs)
+
+
 class Broker:
     def __init__(self, redis_url: str) -> None:
         self.celery = Celery("relief", set_as_current=False)
+        self.celery.amqp.Connection = _EagerConnection
         self.celery.conf.update(
             broker_url=_celery_url(redis_url),
             broker_use_ssl=redis_url.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},

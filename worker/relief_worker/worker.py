@@ -2,13 +2,15 @@
 
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event
 
 from celery import signals
 from filelock import FileLock
 from redis import RedisError
-from relief_core.warm_up import warm_up
 
+from relief_core.warm_up import warm_up
 from relief_worker import scoring
 from relief_worker.attempts import Handler, perform
 from relief_worker.backend import Backend
@@ -26,8 +28,9 @@ def run_worker(backend: Backend, queue: Queue) -> None:
     """Until SIGTERM or Ctrl-C, which hands running work back."""
     settings, celery = backend.settings, backend.broker.celery
     # One process compiles while the others wait to load its cache. The pool inherits the kernels.
-    with FileLock(settings.data_dir / "compile.lock"):
+    with FileLock(settings.data_dir / "compile.lock"), TemporaryDirectory() as folder:
         warm_up()
+        scoring.rehearse(Path(folder))
 
     @celery.task(name="perform")
     def perform_work(id: str) -> None:
