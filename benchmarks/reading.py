@@ -149,9 +149,8 @@ def print_large(service: Service, client: httpx.Client, folder: Path, shrink: in
         response, taken, grown = watched(service, partial(upload, client, path))
         response.raise_for_status()
         size = path.stat().st_size / MIB
-        print(
-            f"| {name}, {rows:,} x {columns:,} | {size:,.0f} MiB | {taken:.1f} s | {grown:,.0f} MiB |"
-        )
+        shape = f"{rows:,} x {columns:,}"
+        print(f"| {name}, {shape} | {size:,.0f} MiB | {taken:.1f} s | {grown:,.0f} MiB |")
         path.unlink()
 
 

@@ -127,5 +127,5 @@ def test_the_fast_ways_to_split_agree_with_the_strict_one(rows, ragged, delimite
     # With a short head, columns are taken for numbers and the parsers meet every odd spelling.
     with patch.object(delimited, "HEAD_ROWS", 2):
         fast = outcome(text.getvalue())
-        with patch.object(Splitter, "split", Splitter._split_strictly):
+        with patch.object(Splitter, "split_regular", return_value=None):
             assert outcome(text.getvalue()) == fast

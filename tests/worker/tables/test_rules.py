@@ -34,6 +34,8 @@ def seconds(*parts):
         (["EU", "NA", "APAC"], ["EU", "NA", "APAC"]),
         (["AA", "NA", "AG"], ["AA", None, "AG"]),
         (["Yes", "yes", "YES", "Yes", "No ", "no", "No"], ["Yes"] * 4 + ["No"] * 3),
+        (["Male", "Male", "Male.", "Ｍａｌｅ"], ["Male"] * 4),
+        (["New York", "New York", "New\u00a0York", "New  York"], ["New York"] * 4),
         (["Y", "y", "N"], ["Y", "Y", "N"]),
         (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
         (["A/A", "A/a", "AaBb", "AABB"], ["A/A", "A/a", "AaBb", "AABB"]),

@@ -33,7 +33,7 @@ def categories(column: TextColumn) -> Categories:
     words = column.words
     known = _known(column)
     ids = column.ids[known]
-    spoken_for = _merge_case(column, ids, column.counts[known])
+    spoken_for = _merge_variants(column, ids, column.counts[known])
     _, firsts, positions = np.unique(
         words.label_ranks[spoken_for], return_index=True, return_inverse=True
     )
@@ -57,8 +57,8 @@ def _known(column: TextColumn) -> Flags:
     return known
 
 
-def _merge_case(column: TextColumn, ids: Indices, counts: Indices) -> Indices:
-    """For each spelling, the one that speaks for it: the commonest that differs only in case."""
+def _merge_variants(column: TextColumn, ids: Indices, counts: Indices) -> Indices:
+    """For each spelling, the one that speaks for it: the commonest of the same word."""
     words = column.words
     caseless = words.caseless[ids]
     ordered = np.sort(caseless)
@@ -67,13 +67,14 @@ def _merge_case(column: TextColumn, ids: Indices, counts: Indices) -> Indices:
         return ids
     members = np.flatnonzero(np.isin(caseless, repeated))
     groups = defaultdict(list)
-    for member, label in zip(members.tolist(), words.labels(ids[members]), strict=True):
-        groups[label.lower()].append((-counts[member], label, member))
+    spellings = zip(members, words.labels(ids[members]), words.plain[ids[members]], strict=True)
+    for member, label, plain in spellings:
+        groups[plain.lower()].append((-counts[member], label, plain, member))
     are_answers = set(map(str.lower, words.labels(ids[:10]))) in _ONE_LETTER_ANSWERS
     spoken_for = ids.copy()
     for group in groups.values():
-        _, labels, commonest_first = zip(*sorted(group), strict=True)
-        if are_answers or _are_one_word(labels):
+        _, _, plains, commonest_first = zip(*sorted(group), strict=True)
+        if are_answers or len(set(plains)) == 1 or _are_one_word(plains):
             spoken_for[list(commonest_first)] = ids[commonest_first[0]]
     return spoken_for
 

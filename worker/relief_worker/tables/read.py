@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from pydantic import ConfigDict
 from scipy import sparse
 
@@ -64,6 +65,8 @@ def read_file(
     with open_source(path, filename, options, limits) as source:
         parsed = registry.parse(source)
         parsed.reading = parsed.reading.model_copy(update={"compression": source.compression})
+    # Arrow would keep the parser's working memory, which can be several times the table.
+    pa.default_memory_pool().release_unused()
     read = _finish(parsed, options, limits)
     for name in given:
         if name not in read.table.positions:

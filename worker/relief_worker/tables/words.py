@@ -74,9 +74,19 @@ class Words:
         return self._labels.rank("dense").to_numpy()
 
     @cached_property
+    def plain(self) -> pl.Series:
+        """Each label without slips of typing: full-width letters, odd spaces, a full stop."""
+        text = pl.col("text")
+        halved = (
+            pl.when(text.str.contains("[！-～]")).then(text.str.normalize("NFKC")).otherwise(text)
+        )
+        plain = halved.str.replace_all(r"\s+", " ").str.replace(r"(\p{L}{2})[.。]$", "${1}")
+        return in_slices(self._labels.to_frame(), lambda part: part.select(plain)).to_series()
+
+    @cached_property
     def caseless(self) -> Matrix:
-        """Equal for labels that differ only in case."""
-        return self._labels.str.to_lowercase().hash().to_numpy()
+        """Equal for plain labels that differ only in case."""
+        return self.plain.str.to_lowercase().hash().to_numpy()
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ goes to the csv module, which is slower but strict, and knows its line numbers.
 import csv
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import StringIO
 from itertools import chain
 
@@ -34,8 +34,8 @@ class Block:
     surprises: Flags
     """The columns that were expected to hold plain numbers, and did not."""
     lines: Indices
-    """The line on which each row starts."""
-    next_line: int
+    """The line on which each row starts, counted from 0 at the start of the block."""
+    line_count: int
     unfinished: bytes = b""
     """The lines of a last record whose quoted cell goes on in the next block."""
 
@@ -54,18 +54,17 @@ class Splitter:
     def width(self) -> int:
         return len(self.is_text)
 
-    def split(self, data: bytes, first_line: int) -> Block:
-        """`data` is whole lines of UTF-8."""
-        block = None
-        if self.delimiter != " " or not _has_runs_of_spaces(data):
-            block = self._split_typed(data, first_line) or self._split_flat(data, first_line)
-        return block or self._split_strictly(data, first_line)
+    def split_regular(self, data: bytes) -> Block | None:
+        """`data` is whole lines of UTF-8. None means that they need `split_strictly`."""
+        if self.delimiter == " " and _has_runs_of_spaces(data):
+            return None
+        return self._split_typed(data) or self._split_flat(data)
 
     def surprises_in(self, rows: Sequence[list[str]]) -> Flags:
         """The columns in which these rows have anything but plain numbers."""
         whole = [row[: self.width] for row in rows if len(row) >= self.width]
         cells = pl.Series(list(chain(*whole)), dtype=pl.String)
-        return self._block_of_cells(cells, np.arange(len(whole)), 0).surprises
+        return self._block_of_cells(cells).surprises
 
     def _has_tidy_quotes(self, data: bytes, may_hide_delimiters: bool) -> bool:
         """Whether every pair of quotes surrounds a whole cell on one line."""
@@ -76,7 +75,7 @@ class Splitter:
         inside = r'(?:[^"\n]|"")*' if may_hide_delimiters else bare
         return bool(_series(data).str.contains(rf'^(?:(?:"{inside}"|{bare})[\n{delimiter}])*$')[0])
 
-    def _split_typed(self, data: bytes, first_line: int) -> Block | None:
+    def _split_typed(self, data: bytes) -> Block | None:
         """The fastest way, which parses numbers without making strings of them."""
         if self.width > _WIDEST_FRAME or (self.decimal != "." and b"." in data):
             return None
@@ -100,7 +99,7 @@ class Splitter:
         except (pl.exceptions.PolarsError, OSError):
             # An OSError comes from a first cell such as x^2, which looks like compressed data.
             return None
-        return None if self._is_padded(frame, data) else self._block_of_frame(frame, first_line)
+        return None if self._is_padded(frame, data) else self._block_of_frame(frame)
 
     def _is_padded(self, frame: pl.DataFrame, data: bytes) -> bool:
         if not frame.to_series(-1).has_nulls():
@@ -109,7 +108,7 @@ class Splitter:
         expected = frame.height * (self.width - 1) + sum(int(counts.sum()) for counts in hidden)
         return data.count(self.delimiter.encode()) != expected
 
-    def _block_of_frame(self, frame: pl.DataFrame, first_line: int) -> Block:
+    def _block_of_frame(self, frame: pl.DataFrame) -> Block:
         numbers = np.zeros(frame.shape, order="F")
         for position in np.flatnonzero(~self.is_text).tolist():
             start = 0
@@ -118,11 +117,9 @@ class Splitter:
                 start += len(chunk)
         texts = [frame.to_series(position) for position in np.flatnonzero(self.is_text).tolist()]
         cells = pl.concat(texts) if texts else pl.Series(dtype=pl.String)
-        lines = first_line + np.arange(frame.height)
-        surprises = np.zeros(self.width, bool)
-        return self._block(numbers, cells, surprises, lines, first_line + frame.height)
+        return self._block(numbers, cells, surprises=np.zeros(self.width, bool))
 
-    def _split_flat(self, data: bytes, first_line: int) -> Block | None:
+    def _split_flat(self, data: bytes) -> Block | None:
         """All cells as one long column, so that the width of the table costs nothing."""
         if not self._has_tidy_quotes(data, may_hide_delimiters=False):
             return None
@@ -130,12 +127,9 @@ class Splitter:
         rows = lines.str.split(self.delimiter)
         if (rows.list.len() != self.width).any():
             return None
-        cells = rows.explode(empty_as_null=False)
-        return self._block_of_cells(
-            cells, first_line + np.arange(len(rows)), first_line + len(rows)
-        )
+        return self._block_of_cells(rows.explode(empty_as_null=False))
 
-    def _split_strictly(self, data: bytes, first_line: int) -> Block:
+    def split_strictly(self, data: bytes, first_line: int) -> Block:
         lines = StringIO(data.decode(), newline="\n").readlines()
         cells: list[str] = []
         starts = []
@@ -147,15 +141,15 @@ class Splitter:
                     row = self._fitted(row, first_line + before)
                 if row:
                     cells += row
-                    starts.append(first_line + before)
+                    starts.append(before)
         except csv.Error as error:
             if "unexpected end of data" not in str(error):
                 raise broken_quotes(first_line + finished) from error
-        return self._block_of_cells(
-            pl.Series(cells, dtype=pl.String),
-            np.array(starts, np.intp),
-            first_line + finished,
-            "".join(lines[finished:]).encode(),
+        return replace(
+            self._block_of_cells(pl.Series(cells, dtype=pl.String)),
+            lines=np.array(starts, np.intp),
+            line_count=finished,
+            unfinished="".join(lines[finished:]).encode(),
         )
 
     def _fitted(self, row: list[str], line: int) -> list[str]:
@@ -174,14 +168,10 @@ class Splitter:
             f"{self.width:,} columns separated by {self.delimiter!r}. {cure}."
         )
 
-    def _block_of_cells(
-        self, cells: pl.Series, lines: Indices, next_line: int, unfinished: bytes = b""
-    ) -> Block:
+    def _block_of_cells(self, cells: pl.Series) -> Block:
         """`cells` is in row-major order."""
-        shape = (len(lines), self.width)
-        text_places = np.flatnonzero(self.is_text)[:, None] + np.arange(len(lines)) * self.width
-        parsed = self._plain_numbers(cells)
-        numbers = parsed.to_numpy(writable=True)
+        text_places = np.flatnonzero(self.is_text)[:, None] + np.arange(0, len(cells), self.width)
+        numbers = self._plain_numbers(cells).to_numpy(writable=True)
         doubtful = np.flatnonzero(np.isnan(numbers))
         doubtful = doubtful[~self.is_text[doubtful % self.width]]
         retried = cells.gather(doubtful).str.strip_chars()
@@ -192,7 +182,7 @@ class Splitter:
         surprises[doubtful[stray] % self.width] = True
         numbers[text_places] = 0
         texts = cells.gather(text_places.ravel())
-        return self._block(numbers.reshape(shape), texts, surprises, lines, next_line, unfinished)
+        return self._block(numbers.reshape(-1, self.width), texts, surprises)
 
     def _plain_numbers(self, cells: pl.Series) -> pl.Series:
         if self.decimal != ".":
@@ -200,21 +190,13 @@ class Splitter:
             cells = cells.str.replace_many(swaps)
         return cells.cast(pl.Float64, strict=False)
 
-    def _block(
-        self,
-        numbers: Matrix,
-        cells: pl.Series,
-        surprises: Flags,
-        lines: Indices,
-        next_line: int,
-        unfinished: bytes = b"",
-    ) -> Block:
+    def _block(self, numbers: Matrix, cells: pl.Series, surprises: Flags) -> Block:
         numbers = narrowed(numbers)
         if numbers.dtype.kind == "f" and len(numbers):
             largest = np.fmax(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
             surprises = surprises | (largest >= EXACT_WHOLE_NUMBERS)
-        texts = Texts.of(cells.to_arrow(), (len(lines), int(self.is_text.sum())))
-        return Block(numbers, texts, surprises, lines, next_line, unfinished)
+        texts = Texts.of(cells.to_arrow(), (len(numbers), int(self.is_text.sum())))
+        return Block(numbers, texts, surprises, np.arange(len(numbers)), len(numbers))
 
 
 def broken_quotes(line: int) -> InputError:

@@ -4,9 +4,11 @@ import csv
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from io import BytesIO
+from itertools import islice
 
 import numpy as np
 
+from relief_core.run import Run, all_cores
 from relief_core.table import Flags
 from relief_worker.tables import names
 from relief_worker.tables.formats import dialect
@@ -18,6 +20,7 @@ from relief_worker.tables.options import Reading
 
 _HEAD_BYTES = 2**20
 _FEWEST_HEAD_LINES = 6
+_MOST_THREADS = 4
 _MOST_HEAD_LINES = 20_000
 _BLANK = f"{dialect.DELIMITERS} \n"
 
@@ -122,17 +125,35 @@ def _read_body(source: Source, splitter: Splitter, layout: Layout) -> tuple[Spli
         del blocks
 
 
-def _blocks(source: Source, splitter: Splitter, first_line: int) -> Iterator[Block]:
-    to_skip, line, rows, unfinished = first_line - 1, first_line, 0, b""
+def _blocks(source: Source, splitter: Splitter, line: int) -> Iterator[Block]:
+    """The blocks from `line` on, with the file's own line numbers."""
+    rows, unfinished = 0, b""
+    for data, regular in _split_ahead(_from_line(source, line), splitter):
+        # After an open quote, what looked like rows is the inside of a cell.
+        block = None if unfinished else regular
+        block = block or splitter.split_strictly(unfinished + data, line)
+        rows += len(block.lines)
+        source.limits.check_shape(rows, splitter.width)
+        yield replace(block, lines=line + block.lines)
+        line, unfinished = line + block.line_count, block.unfinished
+    if unfinished:
+        raise broken_quotes(line)
+
+
+def _split_ahead(
+    pieces: Iterator[bytes], splitter: Splitter
+) -> Iterator[tuple[bytes, Block | None]]:
+    """Each piece with its regular split, several at a time."""
+    run = Run(threads=min(all_cores(), _MOST_THREADS))
+    while batch := list(islice(pieces, 2 * run.threads)):
+        yield from zip(batch, run.map(splitter.split_regular, batch), strict=True)
+
+
+def _from_line(source: Source, line: int) -> Iterator[bytes]:
+    to_skip = line - 1
     for data in source.line_blocks():
         if to_skip:
             *skipped, data = data.split(b"\n", to_skip)
             to_skip -= len(skipped)
         if data:
-            block = splitter.split(unfinished + data, line)
-            line, unfinished = block.next_line, block.unfinished
-            rows += len(block.lines)
-            source.limits.check_shape(rows, splitter.width)
-            yield block
-    if unfinished:
-        raise broken_quotes(line)
+            yield data

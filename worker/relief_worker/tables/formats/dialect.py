@@ -15,6 +15,7 @@ from relief_worker.tables.options import DecimalMark
 DELIMITERS = "\t;|,"
 _EXCEL_HINT = re.compile(r'"?sep=([\t -!#-~])"?\s*')
 _CELLS_SAMPLED = 200
+_COLUMNS_SAMPLED = 30
 
 
 def records(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -70,7 +71,7 @@ def find_decimal(body: Sequence[Row]) -> DecimalMark | None:
     """The mark that the first rows prove, if they prove exactly one."""
     columns = zip(*(row.cells for row in body), strict=False)
     marked = (column for column in columns if any("." in cell or "," in cell for cell in column))
-    numeric = (column for column in islice(marked, _CELLS_SAMPLED) if _mostly_numbers(column))
+    numeric = (column for column in islice(marked, _COLUMNS_SAMPLED) if _mostly_numbers(column))
     proven = set()
     for cell in set(chain.from_iterable(numeric)):
         marks = [mark for mark, pattern in PATTERNS.items() if re.match(pattern, cell)]
