@@ -56,8 +56,9 @@ def test_a_column_of_text(reader, spellings, expected):
 @pytest.mark.parametrize(
     ("spellings", "message"),
     [
+        (["kg", "1.5", "2"], "'kg' in line 2.*holds units"),
         (["1.5", "2", "oops"], "'x' has 'oops' in line 4"),
-        (["0", "1", "2"] * 30 + ["x"] * 3, "'x' in line 92.*2 more"),
+        (["0", "1", "2"] * 30 + ["x"] * 3, "'x' in line 92.*3 of its cells"),
         ([f"{n}.5" for n in range(12)] + ["<0.1"] * 20, "'<0.1' in line 14"),
         (["1 kg", "2 kg", "500 g"], "'500 g' in line 4.* like '1 kg'"),
         (["45%", "50%", "0.4"], "'0.4' in line 4"),

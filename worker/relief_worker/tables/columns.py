@@ -133,11 +133,13 @@ class ColumnRules:
 
     def _refuse_stray(self, column: TextColumn, stray: Flags, expected: str) -> None:
         if stray.any():
-            others = int(column.counts[stray].sum()) - 1
-            more = f" ({others:,} more of its cells are not either)" if others else ""
+            count = int(column.counts[stray].sum())
+            more = f" ({count:,} of its cells do not)" if count > 1 else ""
+            is_under_header = count == 1 and column.first(stray)[0] == 0
+            hint = " If that row holds units or more names, delete it." if is_under_header else ""
             raise InputError(
-                f"{self._cell(column, stray)}, but should hold {expected}{more}. Correct the "
-                "text, list it in `missing`, or make the column categorical in `column_types`."
+                f"{self._cell(column, stray)}, but should hold {expected}{more}. Correct the text, "
+                f"list it in `missing`, or make the column categorical in `column_types`.{hint}"
             )
 
     def _cell(self, column: TextColumn, chosen: Flags) -> str:
