@@ -186,6 +186,7 @@ CASES = [
     Case("XOR of 2, 200 x 10", partial(parity, n_rows=200, count=10), 0.08, 1.8),
     Case("XOR of 2, 1,000 x 200", partial(parity, n_rows=1000, count=200), 0.08, 1.8),
     Case("XOR of 3, 1,000 x 20", partial(parity, n_rows=1000, count=20, order=3), 0.08, 2.7),
+    Case("XOR of 4, 2,000 x 10", partial(parity, n_rows=2000, count=10, order=4), 0.08, 3.6),
     Case(
         "XOR of 2 autocorrelated at 0.9, 1,000 x 10",
         partial(parity, n_rows=1000, count=10, timed=True),

@@ -18,11 +18,15 @@ from relief_core.significance.chances import as_normal, best_of
 from relief_core.significance.inflation import Inflation
 from relief_core.significance.levels import MISSING, Levels, cut_target, each_strip
 from relief_core.significance.sample import Sample
-from relief_core.table import Floats, Indices
+from relief_core.table import Flags, Floats, Indices
 
-# The shares of the error rate that go to a number's rank, its distance from the median in ranks
-# (which sees a U shape), and its value (which sees an effect in the far tail).
-NUMERIC_SHARES = np.array([0.7, 0.2, 0.1])
+# A number's contrasts are its rank, its distance from the median in ranks (which sees a U shape),
+# its value (an effect in the far tail) and, for features, waves of so many half-periods in the
+# rank. Each has a share of the error rate, and needs some levels to differ from those before it.
+WAVES = np.arange(3, 9)
+NO_WAVES = WAVES[:0]
+NUMERIC_SHARES = np.array([0.7, 0.2, 0.1, *np.full(len(WAVES), 0.015)])
+LEVELS_NEEDED = np.array([0, 3, 3, *WAVES + 1])
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,8 @@ def _test(levels: Levels, target: Levels, inflation: Inflation | None) -> tuple[
     tables = np.zeros((*levels.counts.shape, target.counts.shape[1]))
     _cross_tabulate(levels.codes, target.codes[0], tables)
     # The target is standardised over the rows where the feature is known.
-    ours, theirs = _contrasts(levels, levels.counts), _contrasts(target, tables.sum(axis=1))
+    theirs = _contrasts(target, tables.sum(axis=1))
+    ours = _contrasts(levels, levels.counts, WAVES)
     known = np.maximum(levels.counts.sum(axis=1), 1)[:, None, None]
 
     products = ours.scores @ tables @ theirs.scores[0].T / known
@@ -83,29 +88,32 @@ def _log_p(z_scores: Floats, jumps: Floats, shares: Floats) -> Floats:
     return best_of(np.log(2) + log_ndtr(-as_normal(np.abs(z_scores), jumps)), shares)
 
 
-def _contrasts(levels: Levels, counts: Floats) -> _Contrasts:
+def _contrasts(levels: Levels, counts: Floats, waves: Indices = NO_WAVES) -> _Contrasts:
     """The contrasts of `levels`, with their moments where the levels occur `counts` times."""
-    present = counts > 0
-    several = present.sum(axis=1, keepdims=True) > 2
-    if levels.means is None:
-        scores = np.eye(counts.shape[1])[None]  # Each category against the rest.
-        shares = present / np.where(several, present.sum(axis=1, keepdims=True), 1)
-    else:
-        ranks = levels.ranks
-        scores = np.stack([ranks, np.abs(ranks - 0.5), levels.means], axis=1)
-        # Two levels have only one contrast.
-        shares = np.where(several, NUMERIC_SHARES, [1, 0, 0])
+    scores, shares = _scores(levels, counts > 0, waves)
     weights = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))[:, :, None]
     squares = scores * scores
     mean, second, third, fourth = (
         (power @ weights)[:, :, 0] for power in (scores, squares, squares * scores, squares**2)
     )
     variance = second - mean**2
-    variance[variance <= 1e-7 * second] = np.inf  # A flat contrast scores 0.
+    variance[variance <= 1e-7 * second + 1e-20] = np.inf  # A flat contrast scores 0.
     spread = np.sqrt(variance)
     skewness = (third - 3 * mean * second + 2 * mean**2 * mean) / (variance * spread)
     peak = (fourth - 4 * mean * third + (6 * second - 3 * mean**2) * mean**2) / variance**2
     return _Contrasts(scores, shares, mean, spread, skewness, np.maximum(peak - 3, 0))
+
+
+def _scores(levels: Levels, present: Flags, waves: Indices) -> tuple[Floats, Floats]:
+    count = present.sum(axis=1, keepdims=True)
+    if levels.means is None:
+        # Each category against the rest. With two, both contrasts are the same test.
+        return np.eye(present.shape[1])[None], present / np.where(count > 2, count, 1)
+    ranks = levels.ranks[:, None]
+    curves = [ranks, np.abs(ranks - 0.5), levels.means[:, None]]
+    scores = np.concatenate([*curves, np.cos(np.pi * waves[:, None] * ranks)], axis=1)
+    shares = (NUMERIC_SHARES * (count >= LEVELS_NEEDED))[:, : scores.shape[1]]
+    return scores, shares / shares.sum(axis=1, keepdims=True)
 
 
 def _outer(ours: Floats, theirs: Floats) -> Floats:

@@ -17,6 +17,8 @@ from relief_core.table import Floats, Indices
 FULL_DIFF = 64
 # A row meets at most this many rows, in about the root of that many buckets.
 WINDOW, MOST_BUCKETS = 1536, 48
+# Few features allow interactions of many, which only close neighbours show: so fewer buckets.
+BUCKETS_BEYOND_FEATURES = 6
 # The neighbours must outnumber the two terms that are fitted to them.
 FEWEST_BUCKETS = 3
 TILE, LANES = 64, 32
@@ -63,9 +65,11 @@ def contributions(
         np.empty(WINDOW + 1, np.float32),
         np.empty(MOST_BUCKETS, np.intp),
     )
+    most_buckets = grid.tiles.shape[1] + BUCKETS_BEYOND_FEATURES
     for row in range(first, stop):
         count = min(strangers[row], WINDOW)
-        start, buckets = strangers[row] - count, int(MOST_BUCKETS * np.sqrt(count / WINDOW))
+        start = strangers[row] - count
+        buckets = min(int(MOST_BUCKETS * np.sqrt(count / WINDOW)), most_buckets)
         if buckets >= FEWEST_BUCKETS:
             _measure(grid.tiles, row, start // TILE, (start + count - 1) // TILE + 1, distances)
             _fill_shortlist(distances[start % TILE :], start, count, buckets, shortlist)

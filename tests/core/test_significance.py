@@ -57,6 +57,7 @@ def naive_term(grid, row, strangers, feature):
     diffs = np.minimum(abs(grid.cells[pool] - grid.cells[row]), neighbours.FULL_DIFF).astype(float)
     distances = np.delete(diffs, feature, axis=1).sum(axis=1)
     count = int(neighbours.MOST_BUCKETS * np.sqrt(len(pool) / neighbours.WINDOW))
+    count = min(count, grid.tiles.shape[1] + neighbours.BUCKETS_BEYOND_FEATURES)
     buckets = np.split(np.arange(len(pool)), np.arange(1, count) * len(pool) // count)
     nearest = np.array([bucket[distances[bucket].argmin()] for bucket in buckets])
     labels = grid.label_diffs[grid.labels[row], grid.labels[pool[nearest]]]
