@@ -1,6 +1,6 @@
 """False alarms, detection and cost of the drift check. Seeded, so every run prints the same rates.
 
-python -m benchmarks.drift [--quick] [--no-cost] [--only TEXT] [--checks N] [--alpha A] [--threads N]
+python -m benchmarks.drift [--quick] [--no-cost] [--only TEXT] [--checks N] [--alpha A]
 """
 
 import argparse
