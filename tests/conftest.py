@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+pytest_plugins = ["tests.support.fixtures"]
+
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 settings.register_profile(

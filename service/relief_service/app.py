@@ -12,6 +12,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CollectorRegistry, ProcessCollector
 
+from relief_service import pages
 from relief_service.access import Gate
 from relief_service.bodies import parse
 from relief_service.observer import Observer
@@ -44,6 +45,7 @@ def create_app(settings: Settings) -> FastAPI:
     )
     for router in ROUTERS:
         app.include_router(router)
+    pages.add_to(app)
     answer_with_problems(app)
     app.add_middleware(Gate, settings)
     app.add_middleware(Observer, registry)

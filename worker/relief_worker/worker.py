@@ -12,16 +12,15 @@ from redis import RedisError
 
 from relief_core.warm_up import warm_up
 from relief_worker import scoring
-from relief_worker.attempts import Handler, perform
+from relief_worker.attempts import perform
 from relief_worker.backend import Backend
 from relief_worker.broker import Queue
 from relief_worker.heartbeat import draining
+from relief_worker.kinds import KINDS
 from relief_worker.logs import log
 from relief_worker.periodic import repeat
 from relief_worker.presence import NODE, announce, withdraw
 from relief_worker.store import keys
-
-KINDS: dict[str, Handler] = {"job": scoring.score_job}
 
 
 def run_worker(backend: Backend, queue: Queue) -> None:

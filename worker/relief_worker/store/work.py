@@ -67,7 +67,7 @@ class Order:
     """Work to be submitted."""
 
     id: str
-    kind: str  # chooses the function in `worker.KINDS` that does it
+    kind: str  # chooses the function in `kinds.KINDS` that does it
     tenant: str
     listing: str  # the list that it appears in
     payload: bytes  # JSON of any size, for that function

@@ -1,0 +1,6 @@
+"""The function that does each kind of work."""
+
+from relief_worker.attempts import Handler
+from relief_worker.scoring import score_job
+
+KINDS: dict[str, Handler] = {"job": score_job}
