@@ -9,6 +9,7 @@ from scipy import sparse
 
 from relief_core.problem import plan
 from relief_core.question import WeighRequest
+from relief_core.spelling import are_one_word
 from relief_core.table import Floats, Table
 
 _TRUTH_VALUES = {"false": 0.0, "true": 1.0}
@@ -46,12 +47,13 @@ def concatenate(tables: Sequence[Table], like: Table) -> Table:
 
 
 class _Codebook:
-    """The labels of one column. A label and a number are one category if one spells the other."""
+    """The labels of one column. Other spellings of a number or a word are the same category."""
 
     def __init__(self, labels: Sequence[str]) -> None:
         self.labels: list[str] = []
         self._by_label: dict[str, int] = {}
         self._by_number: dict[float, int] = {}
+        self._by_word: dict[str, int] = {}
         for label in labels:
             self._add(label)
 
@@ -62,16 +64,23 @@ class _Codebook:
         for label in labels:
             code = self._by_label.get(label)
             if code is None:
-                code = self._by_number.get(_number(label))
+                code = self._respelled(label)
                 if code is None or code in taken:
                     code = self._add(label)
                 taken.add(code)
             codes.append(code)
         return np.array(codes, dtype=np.float64)
 
+    def _respelled(self, label: str) -> int | None:
+        code = self._by_word.get(label.lower())
+        if code is not None and are_one_word([label, self.labels[code]]):
+            return code
+        return self._by_number.get(_number(label))
+
     def _add(self, label: str) -> int:
         code = self._by_label[label] = len(self.labels)
         self.labels.append(label)
+        self._by_word.setdefault(label.lower(), code)
         number = _number(label)
         # A float cannot tell long identifiers apart.
         if abs(number) < 2**53:

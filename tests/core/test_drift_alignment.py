@@ -96,3 +96,9 @@ def test_the_batches_are_not_written_to():
 
 def test_no_batches_make_an_empty_table():
     assert concatenate([], table(a=[1])).n_rows == 0
+
+
+def test_a_word_in_another_case_is_the_same_category_but_a_genotype_is_not():
+    baseline = Table(["answer", "gene"], np.array([[0, 0]]), {0: ["Yes"], 1: ["AA"]})
+    batch = Table(["answer", "gene"], np.array([[0, 0]]), {0: ["YES"], 1: ["aa"]})
+    assert concatenate([baseline, batch], baseline).levels == {0: ["Yes"], 1: ["AA", "aa"]}

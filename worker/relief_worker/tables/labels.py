@@ -1,22 +1,18 @@
 """A text column as categories."""
 
-import re
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from relief_core.spelling import are_one_word
 from relief_core.table import Flags, Indices
 from relief_worker.tables import missing
 from relief_worker.tables.grid import STORED_NUMBER
 from relief_worker.tables.narrow import Matrix
 from relief_worker.tables.words import TextColumn
 
-# AA, a/a, AaBb: case tells the alleles apart.
-_GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1)+")
 _ONE_LETTER_ANSWERS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
-_LONGEST_CASE_CODE = 4
 
 
 @dataclass(frozen=True)
@@ -74,17 +70,9 @@ def _merge_variants(column: TextColumn, ids: Indices, counts: Indices) -> Indice
     spoken_for = ids.copy()
     for group in groups.values():
         _, _, plains, commonest_first = zip(*sorted(group), strict=True)
-        if are_answers or len(set(plains)) == 1 or _are_one_word(plains):
+        if are_answers or len(set(plains)) == 1 or are_one_word(plains):
             spoken_for[list(commonest_first)] = ids[commonest_first[0]]
     return spoken_for
-
-
-def _are_one_word(labels: Sequence[str]) -> bool:
-    word = labels[0].lower()
-    if sum(map(str.isalpha, word)) < 2 or _GENOTYPE.fullmatch(word):
-        return False
-    usual = {word, word.upper(), word.title(), word.capitalize()}
-    return len(word) > _LONGEST_CASE_CODE or usual.issuperset(labels)
 
 
 def _merged_spellings(column: TextColumn, ids: Indices, positions: Indices) -> list[list[str]]:
