@@ -1,50 +1,54 @@
 """Compiles every kernel, or loads it from the disk cache, so that no job waits for the compiler."""
 
-from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from relief_core.drift import DriftOptions, check_drift
 from relief_core.engine.dense import SINGLE_PRECISION_CELLS
-from relief_core.question import WeighRequest
+from relief_core.request import ScoreRequest
 from relief_core.run import Run
+from relief_core.scoring import score
 from relief_core.table import Table
 from relief_core.weighing import weigh
 
 ROWS = 1024
 WIDE = SINGLE_PRECISION_CELLS // ROWS
-
-
-def _tables() -> Iterator[Table]:
-    """One of each kind that takes its own path through the engine. The target comes last."""
-    random = np.random.default_rng(0)
-    numbers = random.normal(size=(ROWS, WIDE))
-    gappy = np.where(numbers[:, :3] > 2, np.nan, numbers[:, :3])
-    gappy[0, 0] = -9999
-    for cells in (
-        numbers,
-        random.normal(size=(2 * ROWS, 1)),
-        gappy,
-        random.integers(3, size=(ROWS, WIDE)),
-        random.integers(3, size=(ROWS * 4, WIDE // 4)),
-        random.integers(3, size=(40, 30)),
-        random.integers(2, size=(ROWS, 2)),
-    ):
-        values = np.column_stack([cells, random.integers(2, size=len(cells))])
-        yield Table([*map(str, range(cells.shape[1])), "y"], values)
-    yield Table(["0", "1", "y"], sparse.csc_array(values[:64]))
+ALGORITHMS: list[dict[str, Any]] = [
+    {"name": "relieff"},
+    {"name": "rrelieff"},
+    {"name": "multisurf"},
+    {"name": "relieff", "metric": "euclidean"},
+    {"name": "relieff", "scaling": "zscore"},
+    {"name": "multisurf", "scaling": "zscore"},
+]
 
 
 def warm_up() -> None:
-    run = Run(threads=1)
-    for table in _tables():
-        for algorithm in (
-            {"name": "relieff"},
-            {"name": "rrelieff"},
-            {"name": "multisurf"},
-            {"name": "relieff", "metric": "euclidean"},
-            {"name": "relieff", "scaling": "zscore"},
-            {"name": "multisurf", "scaling": "zscore"},
-        ):
-            request = {"target": "y", "algorithm": algorithm | {"sample": 8}}
-            weigh(table, WeighRequest.model_validate(request), run)
+    random, run = np.random.default_rng(0), Run(threads=1)
+
+    def labelled(cells: Any) -> Table:
+        values = np.column_stack([cells, random.integers(2, size=len(cells))])
+        return Table([*map(str, range(cells.shape[1])), "y"], values)
+
+    untidy = labelled(random.normal(size=(200, 3)))
+    untidy.values[:20] = untidy.values[-20:]
+    untidy.values[30:32, 0] = np.nan, -9999
+    thin = Table(untidy.names, sparse.csc_array(untidy.values))
+    # One table for each path through the engine.
+    for table in (
+        untidy,
+        thin,
+        labelled(random.normal(size=(ROWS, WIDE))),
+        labelled(random.normal(size=(2 * ROWS, 1))),
+        labelled(random.integers(3, size=(ROWS, WIDE))),
+        labelled(random.integers(3, size=(ROWS * 4, WIDE // 4))),
+        labelled(random.integers(3, size=(40, WIDE))),
+    ):
+        for algorithm in ALGORITHMS:
+            body = {"target": "y", "algorithm": algorithm | {"sample": 8}}
+            weigh(table, ScoreRequest.model_validate(body), run)
+    for table in (untidy, thin):
+        score(table, ScoreRequest(target="y"), run)
+        check_drift(table, table, ScoreRequest(target="y"), DriftOptions(), run)

@@ -24,6 +24,20 @@ RULES = {
     "classification": ["relief", "relieff", "surf", "surfstar", "multisurf", "multisurfstar"],
     "regression": ["rrelieff", "binned_relieff", "surf", "surfstar", "multisurf", "multisurfstar"],
 }
+# Tables that each take their own path: the path, the columns, the rows, and more for `make_case`.
+LARGE = {
+    "one feature": ("tree", ["skewed"], 10_000, {}),
+    "few features": ("tree", ["normal", "skewed", "tenths", "category"], 20_000, {}),
+    "rounded": ("uint16", ["normal", "skewed"] * 80, 450, {"classes": 5}),
+    "rounded with ties": ("uint16", ["tenths"] * 12, 2_000, {}),
+    "mixed with gaps": ("uint16", ["normal", "category", "counts"] * 50, 450, {"gaps": 0.1}),
+    "wide": ("float64", ["normal", "category"] * 800, 70, {}),
+    "wide with gaps": ("float64", ["normal", "category"] * 800, 70, {"gaps": 0.1}),
+    "genotypes": ("bits", ["genotype"] * 301, 300, {}),
+    "genotypes and categories": ("bits", ["genotype", "category"] * 150, 300, {}),
+    "genotypes with gaps": ("uint16", ["genotype"] * 301, 300, {"gaps": 0.05}),
+    "huge tie groups": ("uint16", ["category", "genotype"], 6_000, {}),
+}
 
 
 class Case:

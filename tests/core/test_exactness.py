@@ -11,7 +11,7 @@ from sklearn.datasets import load_iris
 from relief_core.engine.nearest import NearestSearch
 from relief_core.run import Run
 from relief_core.sampling import draw
-from tests.core.synthetic import Case, algorithms, cases, make_case
+from tests.core.synthetic import LARGE, Case, algorithms, cases, make_case
 
 
 def assert_same(actual, expected):
@@ -55,21 +55,6 @@ def path_of(case):
     if search.tree is not None:
         return "tree"
     return "bits" if search.coding.tiles.packed else search.coding.tiles.codes.dtype.name
-
-
-LARGE = {
-    "one feature": ("tree", ["skewed"], 10_000, {}),
-    "few features": ("tree", ["normal", "skewed", "tenths", "category"], 20_000, {}),
-    "rounded": ("uint16", ["normal", "skewed"] * 80, 450, {"classes": 5}),
-    "rounded with ties": ("uint16", ["tenths"] * 12, 2_000, {}),
-    "mixed with gaps": ("uint16", ["normal", "category", "counts"] * 50, 450, {"gaps": 0.1}),
-    "wide": ("float64", ["normal", "category"] * 800, 70, {}),
-    "wide with gaps": ("float64", ["normal", "category"] * 800, 70, {"gaps": 0.1}),
-    "genotypes": ("bits", ["genotype"] * 301, 300, {}),
-    "genotypes and categories": ("bits", ["genotype", "category"] * 150, 300, {}),
-    "genotypes with gaps": ("uint16", ["genotype"] * 301, 300, {"gaps": 0.05}),
-    "huge tie groups": ("uint16", ["category", "genotype"], 6_000, {}),
-}
 
 
 @pytest.mark.parametrize("name", ["relieff", "rrelieff", "multisurfstar"])
