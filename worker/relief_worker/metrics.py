@@ -25,6 +25,10 @@ COUNTERS = {
     "work_ended": ("Work that has ended.", ["kind", "status"]),
     "leases_lost": ("Attempts whose worker died or stalled.", ["kind"]),
     "shards_finished": ("Shards of long jobs, by who computed them.", ["by"]),
+    "drift_checks": ("Checks that succeeded.", ["verdict"]),
+    "drift_findings": ("Checks that had a finding of this kind.", ["kind"]),
+    "alerts_opened": ("Alerts that have opened.", ["kind"]),
+    "webhook_attempts": ("Attempts, by the status they left their delivery in.", ["status"]),
 }
 # prelude.lua rounds durations up to a power of 4.
 DURATION_BOUNDS = [4.0**power for power in range(-3, 9)]
@@ -44,7 +48,7 @@ class StoreCollector(Collector):
 
     def collect(self) -> list[Metric]:
         try:
-            found = [*self._queues(), *self._roles(), *self._totals()]
+            found = [*self._queues(), *self._roles(), *self._monitoring(), *self._totals()]
         except RedisError:
             found = []
         return [GaugeMetricFamily("relief_redis_up", "Whether Redis answers.", bool(found)), *found]
@@ -68,6 +72,15 @@ class StoreCollector(Collector):
         for role in (*QUEUES, "beat"):
             nodes.add_metric([role], len(present(self._backend, role)))
         yield nodes
+
+    def _monitoring(self) -> Iterator[Metric]:
+        redis = self._backend.database.redis
+        yield GaugeMetricFamily(
+            "relief_alerts_open", "Alerts that are open.", redis.scard(keys.OPEN_ALERTS)
+        )
+        yield GaugeMetricFamily(
+            "relief_webhooks_pending", "Deliveries still to be made.", redis.zcard(keys.OUTBOX)
+        )
 
     def _totals(self) -> Iterator[Metric]:
         stored: dict[str, Series] = defaultdict(list)

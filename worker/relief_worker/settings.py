@@ -66,6 +66,24 @@ class Settings(BaseSettings, TableLimits):
     max_attempts: PositiveInt = 4
     """How often work may lose its worker before it fails."""
 
+    outbound_hosts: str = ""
+    """The `host` or `host:port` entries, separated by commas, that webhooks and sources may reach.
+    A bare host allows all of its ports."""
+    source_seconds: float = Field(120, gt=0)
+    """How long fetching a monitor's source may take. Its size limit is `max_upload_bytes`."""
+    webhook_seconds: float = Field(15, gt=0)
+    """How long a webhook's receiver may take to answer."""
+    webhook_attempts: int = Field(20, ge=1, le=100)
+    """How often a webhook is attempted. The pause doubles from 1 second up to 6 hours."""
+    max_monitors: PositiveInt = 10_000
+    """The most monitors that one tenant may have."""
+    max_batches: PositiveInt = 10_000
+    """The most batches that may wait for one monitor's next check."""
+    max_history: PositiveInt = 1_000
+    """How many checks, and how many closed alerts, a monitor keeps."""
+    history_seconds: float = Field(400 * 86_400, gt=0)
+    """How long a finished check is kept."""
+
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     """The least important events that are logged."""
 
@@ -86,6 +104,16 @@ class Settings(BaseSettings, TableLimits):
     def _well_formed(cls, keys: SecretStr) -> SecretStr:
         _tenants_by_key(keys)
         return keys
+
+    @field_validator("outbound_hosts")
+    @classmethod
+    def _only_hosts(cls, entries: str) -> str:
+        _hosts_and_ports(entries)
+        return entries
+
+    @cached_property
+    def outbound(self) -> set[tuple[str, int | None]]:
+        return _hosts_and_ports(self.outbound_hosts)
 
     @cached_property
     def tenants_by_key(self) -> dict[str, str]:
@@ -111,6 +139,19 @@ def _tenants_by_key(keys: SecretStr) -> dict[str, str]:
         if tenants.setdefault(pair[2], pair[1]) != pair[1]:
             raise ValueError(f"entry {number} has the key of another tenant")
     return tenants
+
+
+def _hosts_and_ports(entries: str) -> set[tuple[str, int | None]]:
+    allowed = set()
+    for number, entry in enumerate(entries.lower().replace(",", " ").split(), 1):
+        found = re.fullmatch(r"(\[[0-9a-f:.]+\]|[\w.-]+)(?::([0-9]{1,5}))?", entry)
+        if found is None:
+            raise ValueError(
+                f"entry {number} is not of the form host or host:port, with no scheme, path or "
+                "wildcard"
+            )
+        allowed.add((found[1].strip("[]"), int(found[2]) if found[2] else None))
+    return allowed
 
 
 def load_settings() -> Settings:

@@ -26,3 +26,21 @@ ENDED = "relief:ended"  # channel of ids
 CREW = "relief:crew:"  # + job id. Sorted set: member -> when its lease ends
 HELD = "relief:held:"  # + job id. Hash: member -> the shard it computes
 SHARDS = "relief:shards:"  # + job id. Hash: each pass's counters, and each finished shard's file
+
+MONITOR = "relief:monitor:"  # + id. Hash
+BATCHES = "relief:batches:"  # + monitor id. List of the batches that no check has taken, as JSON
+RECEIPTS = "relief:receipts:"  # + monitor id. Hash: digest of an Idempotency-Key -> its batch
+TURNS = "relief:turns:"  # + monitor id. List of its unfinished checks, which run in this order
+SCHEDULE = "relief:schedule"  # sorted set: monitor id -> when to start its next check
+DOWNLOADS = "relief:downloads"  # sorted set: check id -> when to fetch its source
+LARGE = "relief:large"  # set of the large checks that have been let into the short pool
+UNSETTLED = "relief:unsettled"  # sorted set of the checks that ended without a result
+DELETED = "relief:deleted"  # sorted set of the deleted monitors whose belongings remain
+
+ALERT = "relief:alert:"  # + id. Hash
+OPEN_ALERTS = "relief:open-alerts"  # set of ids, of all tenants
+ALERTED = "relief:alerted:"  # + monitor id. Set of the features that its open alerts cover
+
+DELIVERY = "relief:delivery:"  # + id. Hash
+OUTBOX = "relief:outbox"  # sorted set: delivery id -> when to attempt it
+SECRET = "relief:secret:"  # + tenant. Hash: the keys that sign its webhooks

@@ -1,0 +1,132 @@
+"""Checks, as they are started and read."""
+
+import json
+
+from relief_core.drift import DriftReport
+from relief_core.model import Model
+from relief_worker.backend import Backend
+from relief_worker.errors import NotFound
+from relief_worker.monitors import store
+from relief_worker.monitors.models import Check, Trigger
+from relief_worker.monitors.store import Record
+from relief_worker.states import state_of
+from relief_worker.store import keys
+from relief_worker.store.database import Step, new_id, write
+from relief_worker.store.work import Idempotency, Order, Work
+
+KIND = "check"
+PAGE_FEATURES = 200_000
+
+
+class CheckPayload(Model):
+    """What was so when the check was asked for. Later batches are the next check's."""
+
+    last_batch: str | None
+    fetches: bool
+
+
+def listing(monitor_id: str) -> str:
+    return f"checks:{monitor_id}"
+
+
+def monitor_of(work: Work) -> str:
+    return str(json.loads(work.summary)["monitor_id"])
+
+
+def submit(
+    backend: Backend,
+    tenant: str,
+    monitor_id: str,
+    idempotency: Idempotency | None = None,
+    request_id: str = "",
+) -> Work:
+    def once(record: Record) -> Work:
+        return start(backend, record, "request", record.unchanged(), idempotency, request_id)
+
+    return store.change(backend, tenant, monitor_id, once)
+
+
+def start(
+    backend: Backend,
+    record: Record,
+    trigger: Trigger,
+    step: Step,
+    idempotency: Idempotency | None = None,
+    request_id: str = "",
+) -> Work:
+    """Queues a check together with `step`, and trims the history."""
+    id, turns = new_id(KIND), keys.TURNS + record.id
+    payload = CheckPayload(
+        last_batch=backend.database.redis.lindex(keys.BATCHES + record.id, -1),
+        fetches=record.state.options.source_url is not None,
+    )
+    kept_for = str(round(backend.settings.history_seconds * 1000))
+    step += write("RPUSH", turns, id) + write("HSET", keys.WORK + id, "ttl", kept_for)
+    on_end = write("LREM", turns, "1", id) + write("SREM", keys.LARGE, id)
+    if payload.fetches:
+        step += write("ZADD", keys.DOWNLOADS, "0", id)
+        on_end += write("ZREM", keys.DOWNLOADS, id) + store.drop(download_folder(id))
+    order = Order(
+        id=id,
+        kind=KIND,
+        tenant=record.tenant,
+        listing=listing(record.id),
+        payload=payload.model_dump_json().encode(),
+        seconds=0,  # always the short pool: see `checking._make_room`
+        summary=json.dumps({"monitor_id": record.id, "trigger": trigger}),
+        request_id=request_id,
+        idempotency=idempotency,
+        on_submit=step,
+        on_end=on_end + write("ZADD", keys.UNSETTLED, "0", id),
+        on_delete=settled(id),
+    )
+    work = backend.work.submit(order)
+    _trim(backend, record)
+    return work
+
+
+def settled(id: str) -> Step:
+    """Says that the monitor has taken account of how this check ended."""
+    return write("ZREM", keys.UNSETTLED, id)
+
+
+def download_folder(id: str) -> str:
+    return f"{id}/source"
+
+
+def _trim(backend: Backend, record: Record) -> None:
+    """Spares the latest verdict, however many idle checks have followed it."""
+    key, kept = keys.LISTING + listing(record.id), backend.settings.max_history
+    for id in backend.database.redis.zrange(key, 0, -kept - 1):
+        if id != record.state.verdict_check_id and (work := backend.work.find(id)) and work.ended:
+            backend.work.delete(id)
+
+
+def find(backend: Backend, tenant: str, monitor_id: str, id: str) -> Work:
+    work = backend.work.get(tenant, KIND, id)
+    if monitor_of(work) != monitor_id:
+        raise NotFound.of(KIND, id)
+    return work
+
+
+def shown(backend: Backend, work: Work) -> Check:
+    report = work.result and DriftReport.model_validate_json(backend.files.document(work.result))
+    return Check.model_validate(state_of(work) | json.loads(work.summary) | dict(report or {}))
+
+
+def page(
+    backend: Backend, tenant: str, monitor_id: str, limit: int, after: str | None
+) -> tuple[list[Check], str | None]:
+    """Newest first. Checks of very wide tables make a page shorter than `limit`."""
+    store.load(backend, tenant, monitor_id)
+    works, last = backend.work.page(listing(monitor_id), limit, after)
+    found, features = [], 0
+    for work in works:
+        try:
+            found.append(shown(backend, work))
+        except FileNotFoundError:  # trimmed meanwhile
+            continue
+        features += len(found[-1].features)
+        if features > PAGE_FEATURES and work is not works[-1]:
+            return found, work.id
+    return found, last

@@ -1,0 +1,84 @@
+"""The examples that OpenAPI shows for the models."""
+
+DATASET_ID = "dataset_0665f1c2a9b3d47c1e0a52b9f3"
+_MONITOR_ID = "monitor_0665f1c31d20a85be7704c19d6"
+_CHECK_ID = "check_06667a90c4e1f20b6d38a5e471"
+_MADE, _CHECKED = "2027-01-04T09:30:05Z", "2027-01-10T22:00:00Z"
+_FINDING = {
+    "kind": "lost",
+    "feature": "heat",
+    "message": "'heat' matters less: its weight went from 0.03 to 0.001.",
+}
+
+MONITOR_REQUEST = {
+    "name": "line-3",
+    "baseline": {"dataset_id": DATASET_ID, "target": "fault"},
+    "schedule": {"cron": "0 6 * * 1", "timezone": "Asia/Shanghai"},
+}
+BASELINE = {
+    "job_id": "job_0665f1c2b07e11d94f3a60c8e2",
+    "dataset_id": DATASET_ID,
+    "target": "fault",
+    "task": "classification",
+    "rows": 600,
+    "created_at": _MADE,
+}
+MONITOR = {
+    **MONITOR_REQUEST,
+    "id": _MONITOR_ID,
+    "created_at": _MADE,
+    "baseline": BASELINE,
+    "next_run_at": "2027-01-17T22:00:00Z",
+    "pending_rows": 0,
+    "verdict": "drift",
+    "verdict_check_id": _CHECK_ID,
+    "open_alerts": 1,
+}
+BATCH = {
+    "id": "batch_0666402be91c7a3f05d2c86b14",
+    "monitor_id": _MONITOR_ID,
+    "rows": 200,
+    "pending_rows": 500,
+    "notes": [],
+}
+CHECK = {
+    "id": _CHECK_ID,
+    "status": "succeeded",
+    "progress": 1,
+    "eta_seconds": None,
+    "error": None,
+    "created_at": _CHECKED,
+    "started_at": _CHECKED,
+    "finished_at": _CHECKED,
+    "expires_at": "2028-02-14T22:00:00Z",
+    "monitor_id": _MONITOR_ID,
+    "trigger": "schedule",
+    "verdict": "drift",
+    "findings": [_FINDING],
+    "features": [
+        {
+            "name": "heat",
+            "baseline_weight": 0.03,
+            "weight": 0.001,
+            "change": -0.029,
+            "p_value": 0.001,
+        }
+    ],
+    "shifts": [],
+    "rank_agreement": 0.62,
+    "baseline_rows": 600,
+    "window_rows": 500,
+    "notes": [],
+}
+ALERT = {
+    "id": "alert_06667a90c9f3b8e2417d0c5a93",
+    "monitor_id": _MONITOR_ID,
+    "monitor_name": "line-3",
+    "kind": "drift",
+    "status": "open",
+    "message": "Drift has started in 'heat'.",
+    "features": ["heat"],
+    "findings": [_FINDING],
+    "check_id": _CHECK_ID,
+    "opened_at": _CHECKED,
+}

@@ -1,0 +1,218 @@
+"""Monitors, batches, checks and alerts, as clients send and see them."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import ConfigDict, Field, model_validator
+
+from relief_core.drift import DriftOptions, FeatureChange, Finding, Shift, Verdict
+from relief_core.drift.options import FEWEST_ROWS
+from relief_core.model import Model
+from relief_core.notes import Note
+from relief_core.preparation.target import Task
+from relief_worker.jobs import JobRequest
+from relief_worker.monitors import examples
+from relief_worker.monitors.schedule import Schedule
+from relief_worker.outbound import Url
+from relief_worker.sources import TableRequest
+from relief_worker.states import WorkState
+from relief_worker.tables.options import ReadOptions
+
+Name: TypeAlias = Annotated[str, Field(min_length=1, max_length=200)]
+Trigger: TypeAlias = Literal["request", "schedule"]
+AlertKind: TypeAlias = Literal["drift", "failing", "no_data"]
+AlertStatus: TypeAlias = Literal["open", "closed"]
+Ending: TypeAlias = Literal["recovered", "baseline_replaced"]
+
+
+def _example(example: dict[str, Any]) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [example]})
+
+
+class MonitorOptions(DriftOptions):
+    """What can be changed on a monitor."""
+
+    name: Name
+    """What people call it."""
+    source_url: Url | None = None
+    """A table to fetch at each check. Rows that it has held before do not count again."""
+    source_options: ReadOptions | None = None
+    """How to read that table: the fields of an upload. Rarely needed."""
+    schedule: Schedule | None = None
+    """When to check. Without it, only on request."""
+    paused: bool = False
+    """Stops the schedule. Batches and requested checks go on."""
+    window_rows: int | None = Field(default=None, ge=FEWEST_ROWS, le=10_000_000)
+    """Check a sliding window of this many latest rows, not the rows since the last verdict."""
+    compare_to: Literal["baseline", "previous"] = "baseline"
+    """`previous` compares each window with the one before, so slow drift does not add up."""
+    alert_after: int = Field(default=3, ge=1, le=1_000_000)
+    """How many checks in a row must fail, or find no new rows, to open an alert."""
+    webhook_url: Url | None = None
+    """Gets a signed POST when an alert opens or closes."""
+
+
+class MonitorRequest(MonitorOptions):
+    """What to watch. Only `name` and `baseline` are needed."""
+
+    model_config = _example(examples.MONITOR_REQUEST)
+
+    baseline: JobRequest
+    """A job's body: the rows to compare with, and how to score them."""
+
+
+def _without_defaults(schema: dict[str, Any]) -> None:
+    """A generated client would send them, and so undo the monitor's settings."""
+    for field in schema["properties"].values():
+        field.pop("default", None)
+    schema["examples"] = [{"paused": True}]
+
+
+class MonitorPatch(MonitorOptions):
+    """The fields to change. The others stay, and `null` clears an optional one."""
+
+    model_config = ConfigDict(json_schema_extra=_without_defaults)
+
+    name: Name = "unchanged"
+    """What people call it."""
+
+
+class BaselineRequest(JobRequest):
+    """A new baseline: a job's body, of which the table and `target` may be left out.
+
+    Without a table, it is the window of the latest verdict.
+    """
+
+    model_config = _example({"dataset_id": examples.DATASET_ID})
+
+    target: str | None = None  # type: ignore[assignment]
+    """The column to explain. Without it, every field not given is as in the present baseline."""
+
+    @model_validator(mode="after")
+    def _has_one_table(self) -> Self:
+        if self.dataset_id and self.data:
+            raise ValueError("Give either `dataset_id` or `data`.")
+        return self
+
+
+class Baseline(Model):
+    """The rows that windows are compared with."""
+
+    model_config = _example(examples.BASELINE)
+
+    job_id: str
+    """The job that scores it. Its weights and report are at /v1/jobs/{id} until it expires."""
+    dataset_id: str | None
+    """The dataset that holds the rows, unless the monitor does."""
+    target: str
+    """The column that the features are scored against."""
+    task: Task
+    """The task of every check."""
+    rows: int
+    """How many of its rows have a target."""
+    created_at: datetime
+    """When it became the baseline."""
+
+
+class Monitor(MonitorOptions):
+    """A monitor, and where it stands. The user and password of a URL are shown as `***`."""
+
+    model_config = _example(examples.MONITOR)
+
+    id: str
+    """Names it in URLs."""
+    created_at: datetime
+    """When it was made."""
+    baseline: Baseline
+    """The rows that windows are compared with."""
+    next_run_at: datetime | None
+    """When the schedule next starts a check. Null if there is none, or it is paused."""
+    pending_rows: int
+    """The rows that wait for a verdict."""
+    verdict: Verdict | None
+    """The latest `stable` or `drift` under this baseline, if any."""
+    verdict_check_id: str | None
+    """The check that gave `verdict`."""
+    open_alerts: int
+    """How many of its alerts are open."""
+
+
+class BatchRequest(TableRequest):
+    """New labelled rows, in the order in which they happened."""
+
+    model_config = _example({"dataset_id": examples.DATASET_ID})
+
+
+class Batch(Model):
+    """Rows that a monitor has accepted."""
+
+    model_config = _example(examples.BATCH)
+
+    id: str
+    """Names the batch."""
+    monitor_id: str
+    """The monitor that took it."""
+    rows: int
+    """How many of its rows have a target. The others do not count."""
+    pending_rows: int
+    """The rows that wait for a verdict, these included."""
+    notes: list[Note]
+    """What was changed or assumed while reading."""
+
+
+class Check(WorkState):
+    """One comparison. `verdict` and the fields after it are filled once it has succeeded."""
+
+    model_config = _example(examples.CHECK)
+
+    monitor_id: str
+    """The monitor that it belongs to."""
+    trigger: Trigger
+    """What started it."""
+    verdict: Verdict | None = None
+    """With `insufficient_data`, the notes say why, and the rows wait for the next check."""
+    findings: list[Finding] = Field(default=[])
+    """What changed, at most one finding for each feature."""
+    features: list[FeatureChange] = Field(default=[])
+    """Each feature's weight before and now, best in the baseline first."""
+    shifts: list[Shift] = Field(default=[])
+    """The columns whose own distribution moved, furthest first. They raise no alert."""
+    rank_agreement: float | None = None
+    """Kendall's tau between the two rankings, weighted towards their top."""
+    baseline_rows: int | None = None
+    """The labelled rows that the window was compared with."""
+    window_rows: int | None = None
+    """The labelled rows of the window."""
+    notes: list[Note] = Field(default=[])
+    """What was done to the rows, and what to beware of."""
+
+
+class Alert(Model):
+    """Something about a monitor that needs a person."""
+
+    model_config = _example(examples.ALERT)
+
+    id: str
+    """Names it in URLs."""
+    monitor_id: str
+    """The monitor that raised it."""
+    monitor_name: str
+    """That monitor's name at the time."""
+    kind: AlertKind
+    """Drift started or spread, checks keep failing, or checks keep finding no new rows."""
+    status: AlertStatus
+    """It stays open until its cause is gone."""
+    message: str
+    """What happened, in words."""
+    features: list[str]
+    """The drifting features that no open alert had named, up to 50."""
+    findings: list[Finding]
+    """The findings on those features. The check has all of them."""
+    check_id: str
+    """The check that opened it."""
+    opened_at: datetime
+    """When it opened."""
+    closed_at: datetime | None = None
+    """When it closed."""
+    closed_because: Ending | None = None
+    """Why it closed."""

@@ -1,0 +1,163 @@
+"""A monitor as it is stored. Every change requires the revision that it was worked out from."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from relief_core.drift import Verdict
+from relief_core.model import Model
+from relief_worker.backend import Backend
+from relief_worker.errors import NotFound
+from relief_worker.monitors.models import AlertKind, Baseline, Monitor, MonitorOptions
+from relief_worker.outbound import masked
+from relief_worker.store import keys
+from relief_worker.store.database import NOTHING, Stale, Step, write
+
+Reply = TypeVar("Reply")
+
+
+class Rows(Model):
+    """A stored table. `count` is how many of its last rows are the ones in question."""
+
+    file: str
+    count: int
+
+
+class State(Model):
+    """All of a monitor that is neither a batch nor its next run."""
+
+    created_at: datetime
+    options: MonitorOptions
+    baseline: Baseline
+    baseline_file: str
+    width: int  # the baseline's columns
+    request: str  # the baseline's `ScoreRequest`, for `Files.document`
+
+    waiting: Rows | None = None  # taken by checks that reached no verdict
+    judged: Rows | None = None  # the latest verdict's window, after any rows that slid out of it
+    fetched: Rows | None = None  # the source's latest file, after earlier rows that it has dropped
+    fetched_under: str | None = None  # the baseline's job at that time
+
+    verdict: Verdict | None = None
+    verdict_check_id: str | None = None
+    failures: int = 0  # in a row
+    idle_checks: int = 0  # in a row
+    open_alerts: dict[str, AlertKind] = {}  # noqa: RUF012
+
+    def but(self, **changes: object) -> "State":
+        return self.model_copy(update=changes)
+
+
+@dataclass(frozen=True)
+class Record:
+    id: str
+    tenant: str
+    revision: int
+    state: State
+    next_run: str = ""  # milliseconds
+    batch_rows: int = 0
+
+    @property
+    def key(self) -> str:
+        return keys.MONITOR + self.id
+
+    @property
+    def next_run_at(self) -> datetime | None:
+        return datetime.fromtimestamp(int(self.next_run) / 1000, UTC) if self.next_run else None
+
+    @property
+    def pending_rows(self) -> int:
+        return self.batch_rows + (self.state.waiting.count if self.state.waiting else 0)
+
+    def unchanged(self) -> Step:
+        return Step(requires=((self.key, "revision", str(self.revision or "")),))
+
+    def save(self, state: State) -> Step:
+        revision, json = str(self.revision + 1), state.model_dump_json()
+        return self.unchanged() + write("HSET", self.key, "revision", revision, "state", json)
+
+    def run_next(self, at: datetime | None) -> Step:
+        if at is None:
+            return write("HDEL", self.key, "next_run") + write("ZREM", keys.SCHEDULE, self.id)
+        due = str(round(at.timestamp() * 1000))
+        return write("HSET", self.key, "next_run", due) + write("ZADD", keys.SCHEDULE, due, self.id)
+
+    def shown(self) -> Monitor:
+        state = self.state
+        fields = dict(state.options)
+        urls = {
+            name: masked(url) for name in ("source_url", "webhook_url") if (url := fields[name])
+        }
+        return Monitor.model_construct(
+            **(fields | urls),
+            id=self.id,
+            created_at=state.created_at,
+            baseline=state.baseline,
+            next_run_at=self.next_run_at,
+            pending_rows=self.pending_rows,
+            verdict=state.verdict,
+            verdict_check_id=state.verdict_check_id,
+            open_alerts=len(state.open_alerts),
+        )
+
+
+def listing(tenant: str) -> str:
+    return f"monitors:{tenant}"
+
+
+def find(backend: Backend, id: str) -> Record | None:
+    fields = backend.database.redis.hgetall(keys.MONITOR + id)
+    return parse(id, fields) if "revision" in fields else None
+
+
+def parse(id: str, fields: dict[str, str]) -> Record:
+    state = State.model_validate_json(fields["state"])
+    next_run, batch_rows = fields.get("next_run", ""), int(fields.get("batch_rows", 0))
+    return Record(id, fields["tenant"], int(fields.get("revision", 0)), state, next_run, batch_rows)
+
+
+def load(backend: Backend, tenant: str, id: str) -> Record:
+    record = find(backend, id)
+    if record is None or record.tenant != tenant:
+        raise NotFound.of("monitor", id)
+    return record
+
+
+def get(backend: Backend, tenant: str, id: str) -> Monitor:
+    return load(backend, tenant, id).shown()
+
+
+def page(
+    backend: Backend, tenant: str, limit: int, after: str | None
+) -> tuple[list[Monitor], str | None]:
+    ids, last = backend.database.page(listing(tenant), limit, after)
+    return [record.shown() for id in ids if (record := find(backend, id))], last
+
+
+def change(backend: Backend, tenant: str, id: str, how: Callable[[Record], Reply]) -> Reply:
+    """Calls `how` again, on the monitor as it is then, whenever another change came first."""
+    while True:
+        with suppress(Stale):
+            return how(load(backend, tenant, id))
+
+
+def apply(backend: Backend, step: Step) -> None:
+    """Runs a step, or deletes the files that it would have kept."""
+    try:
+        backend.database.apply(step)
+    except Stale:
+        backend.files.abandon(step)
+        raise
+
+
+def drop(file: str | None) -> Step:
+    """Hands a file to the sweep."""
+    return write("ZADD", keys.GARBAGE, "0", file) if file else NOTHING
+
+
+def now(backend: Backend) -> datetime:
+    """By Redis's clock, which is the one that schedules go by."""
+    seconds, microseconds = backend.database.redis.time()
+    return datetime.fromtimestamp(seconds, UTC).replace(microsecond=microseconds // 1000 * 1000)
