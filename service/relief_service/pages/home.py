@@ -1,0 +1,27 @@
+"""The page at `/`. It is the same for everyone, and its script fetches the rest with the key."""
+
+from fastapi import APIRouter, Response
+
+from relief_service.dependencies import Caller
+from relief_service.pages.file_names import file_name
+from relief_service.pages.rendering import HOME_POLICY, page, render
+from relief_worker import jobs
+from relief_worker.jobs import Job
+from relief_worker.tables.options import ReadOptions
+
+RECENT = 10
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/")
+def get_home() -> Response:
+    return page(render("home.html", read_options=ReadOptions.model_fields), HOME_POLICY)
+
+
+@router.get("/recent")
+def get_recent(call: Caller) -> Response:
+    found, _ = call.backend.work.page(jobs.listing(call.tenant), RECENT, None)
+    recent = [Job.of(work) for work in found]
+    files = {id: file_name(call, id) for id in {job.dataset_id for job in recent}}
+    return page(render("recent.html", jobs=recent, files=files, monitors=[]))

@@ -1,0 +1,148 @@
+"""What the job report shows of a ranking. Its size does not grow with the table's width."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from statistics import NormalDist
+
+import numpy as np
+
+from relief_core.ranking import Feature, Ranking
+from relief_core.scoring import reselect
+from relief_core.selection import FALSE_DISCOVERY_RATE, Selection
+from relief_service.pages.charts import Axis, Plot
+from relief_service.pages.rendering import render
+from relief_worker.tables.files import load_table
+
+BEST_ROWS = 20
+FURTHER_ROWS = 20
+CURVE_POINTS = 200
+# The evidence bars end at this many noise floors, so that one giant does not flatten the rest.
+LONGEST_EVIDENCE = 5
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a ranking came from. Inline data and deleted datasets have no `file`."""
+
+    job_id: str
+    file: str | None
+    finished_at: datetime | None
+
+
+@dataclass(frozen=True)
+class JobReport:
+    """`selection` chose `selected`. The reader may have asked for another than the job's."""
+
+    ranking: Ranking
+    selection: Selection
+    selected: list[str]
+
+    @property
+    def is_jobs_own(self) -> bool:
+        return self.selection == self.ranking.selection
+
+    @cached_property
+    def kept(self) -> set[str]:
+        return set(self.selected)
+
+    @cached_property
+    def false_discovery_rate(self) -> float:
+        rate = self.selection.value if self.selection.rule == "significant" else None
+        return rate or FALSE_DISCOVERY_RATE
+
+    def stands_out(self, feature: Feature) -> bool:
+        return feature.q_value is not None and feature.q_value <= self.false_discovery_rate
+
+    @cached_property
+    def standing_out(self) -> list[str]:
+        return [feature.name for feature in self.ranking.features if self.stands_out(feature)]
+
+    @property
+    def kept_noise(self) -> int:
+        """How many selected features the test does not back."""
+        return len(self.kept.difference(self.standing_out))
+
+    @cached_property
+    def noise_floor(self) -> float | None:
+        """The z-score that parts the features that stand out from the rest.
+
+        The test gives no such floor for weights. Benjamini-Hochberg finds k of m features exactly
+        when they have p <= k * rate / m, and a first one would need p <= rate / m.
+        """
+        test = self.ranking.significance
+        if test is None:
+            return None
+        share = max(len(self.standing_out), 1) / max(test.tested, 1)
+        return -NormalDist().inv_cdf(min(share * self.false_discovery_rate, 1 - 1e-9))
+
+    @cached_property
+    def rows(self) -> list[Feature]:
+        """The best features, and those further down that are selected or stand out."""
+        features = self.ranking.features
+        if len(features) <= BEST_ROWS + FURTHER_ROWS:
+            return features
+        further = [f for f in features[BEST_ROWS:] if f.name in self.kept or self.stands_out(f)]
+        return features[:BEST_ROWS] + further[:FURTHER_ROWS]
+
+    @cached_property
+    def cut(self) -> int:
+        """The rank of the last selected feature, or 0."""
+        return max((f.rank for f in self.ranking.features if f.name in self.kept), default=0)
+
+    @cached_property
+    def weight_axis(self) -> Axis:
+        weights = [0.0, *(feature.weight for feature in self.rows)]
+        return Axis(min(weights), max(*weights, 1e-9))
+
+    @cached_property
+    def evidence_axis(self) -> Axis:
+        floor = max(self.noise_floor or 0, 1)
+        highest = max(feature.z_score or 0 for feature in self.rows)
+        return Axis(0, min(max(highest, 1.5 * floor), LONGEST_EVIDENCE * floor))
+
+    @cached_property
+    def curve(self) -> list[tuple[float, float]]:
+        """Rank and weight, at ranks that are evenly spaced on a logarithmic axis."""
+        features = self.ranking.features
+        ranks = np.unique(np.geomspace(1, len(features), CURVE_POINTS).round().astype(int))
+        return [(rank, features[rank - 1].weight) for rank in ranks.tolist()]
+
+    @cached_property
+    def noise_weights(self) -> tuple[float, float] | None:
+        """The lowest and highest weight among the features that the test takes for noise."""
+        weights = [f.weight for f in self.ranking.features if not self.stands_out(f)]
+        return (min(weights), max(weights)) if weights and self.ranking.significance else None
+
+    @property
+    def overview(self) -> Plot:
+        weights = [0.0, *(weight for _, weight in self.curve), *(self.noise_weights or ())]
+        return Plot(Axis.counting_to(len(self.ranking.features)), Axis.around(weights))
+
+    @property
+    def validation_curve(self) -> list[tuple[float, float]]:
+        validation = self.ranking.validation
+        return [(score.n_features, score.mean) for score in validation.curve] if validation else []
+
+    @property
+    def validation_plot(self) -> Plot:
+        validation = self.ranking.validation
+        assert validation is not None
+        curve = validation.curve
+        ends = [score.mean + side * score.standard_error for score in curve for side in (-1, 1)]
+        # Without a least span, wobbles around chance would fill the chart and look like findings.
+        scores = Axis.around([validation.chance, validation.chance + 0.25, *ends])
+        return Plot(Axis.counting_to(max(score.n_features for score in curve)), scores)
+
+
+def job_report(result: bytes, origin: Origin, asked: Selection, scored: Path | None) -> str:
+    """`scored` is the job's own table, which only `max_correlation` needs."""
+    ranking = Ranking.model_validate_json(result)
+    selected = reselect(ranking, asked, load_table(scored) if scored else None)
+    if asked.rule:
+        selection = asked.resolved(asked.rule)
+    else:
+        selection = ranking.selection.model_copy(update=asked.model_dump(exclude_none=True))
+    report = JobReport(ranking, selection, selected)
+    return render("job.html", report=report, ranking=ranking, origin=origin, shares=Axis(0, 1))

@@ -1,0 +1,73 @@
+"""Turns templates into pages. Users' text is escaped, and a policy forbids all that is not ours."""
+
+import re
+from base64 import b64encode
+from datetime import UTC, datetime
+from hashlib import sha256
+from pathlib import Path
+
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from relief_core.notes import counted
+
+STATIC = Path(__file__).with_name("static")
+LONGEST_NAME = 120
+
+_STYLE = (STATIC / "report.css").read_text(encoding="utf-8")
+_STYLE_HASH = b64encode(sha256(_STYLE.encode()).digest()).decode()
+_NOTHING = "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:"
+REPORT_POLICY = f"{_NOTHING}; style-src 'sha256-{_STYLE_HASH}'"
+# `/` shows reports within itself, so it allows their style as well as its own files.
+HOME_POLICY = f"{REPORT_POLICY} 'self'; script-src 'self'; connect-src 'self'"
+
+
+def shortened(name: str) -> str:
+    """Keeps both ends, since long names often differ only in the last word."""
+    half = LONGEST_NAME // 2
+    return name if len(name) <= LONGEST_NAME else f"{name[:half]}…{name[-half:]}"
+
+
+def with_code(message: str) -> Markup:
+    """A message of the API, with the `fields` that it names set as code."""
+    return Markup(re.sub(r"`([\w.=]+)`", r"<code>\1</code>", str(escape(message))))
+
+
+def number(value: float, decimals: int = 3) -> str:
+    return f"{value:z,.{decimals}f}".replace("-", "−")
+
+
+def moment(time: datetime) -> str:
+    time = time.astimezone(UTC)
+    return f"{time.day} {time:%b %Y, %H:%M} UTC"
+
+
+_templates = Environment(
+    loader=PackageLoader("relief_service.pages"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.globals |= {"style": Markup(_STYLE), "report_policy": REPORT_POLICY}
+_templates.filters |= {
+    "counted": counted,
+    "moment": moment,
+    "number": number,
+    "shortened": shortened,
+    "with_code": with_code,
+}
+
+
+def render(template: str, **context: object) -> str:
+    return _templates.get_template(template).render(context)
+
+
+def page(html: str, policy: str = REPORT_POLICY) -> HTMLResponse:
+    headers = {
+        "Content-Security-Policy": f"{policy}; frame-ancestors 'none'",
+        "Cache-Control": "no-store",
+    }
+    return HTMLResponse(html, headers=headers)

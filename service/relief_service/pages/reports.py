@@ -1,0 +1,40 @@
+"""The routes of the two reports."""
+
+from typing import Annotated
+
+from fastapi import Depends, Response
+
+from relief_service.dependencies import Caller
+from relief_service.offload import by_size
+from relief_service.pages.file_names import file_name
+from relief_service.pages.job_report import Origin, job_report
+from relief_service.pages.rendering import page
+from relief_service.problems import documented
+from relief_service.routes import resource
+from relief_service.routes.jobs import JobId
+from relief_service.routes.results import Chosen, Result, Scored
+from relief_worker import jobs
+from relief_worker.jobs import Job
+
+router = resource("", "reports")
+router.responses |= {
+    200: {
+        "description": "One HTML file that needs nothing else, and runs no script.",
+        "content": {"text/html": {"schema": {"type": "string"}, "example": "<!doctype html>..."}},
+    },
+    **documented(404),
+}
+
+
+def _origin(call: Caller, id: JobId) -> Origin:
+    job = Job.of(call.backend.work.get(call.tenant, jobs.KIND, id))
+    return Origin(job.id, file_name(call, job.dataset_id), job.finished_at)
+
+
+@router.get("/jobs/{id}/report", response_class=Response, responses=documented(409))
+async def get_job_report(
+    result: Result, origin: Annotated[Origin, Depends(_origin)], selection: Chosen, scored: Scored
+) -> Response:
+    """Get a job's answer as a page to read or send on. A `rule` moves the cut."""
+    size = len(result) + (scored.stat().st_size if scored else 0)
+    return page(await by_size(size, job_report, result, origin, selection, scored))

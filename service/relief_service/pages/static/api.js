@@ -1,0 +1,69 @@
+// Talks to the service, with the key if there is one. Paths are relative, so a proxy may add a prefix.
+
+const KEY = "relief-api-key";
+const UNREACHABLE = "The service cannot be reached. Check that it is running.";
+
+export const key = {
+  get: () => sessionStorage.getItem(KEY),
+  set: (value) => sessionStorage.setItem(KEY, value),
+  forget: () => sessionStorage.removeItem(KEY),
+};
+
+// The status is 0 where no answer came.
+export class Problem extends Error {
+  constructor(status, detail) {
+    super(detail ?? (status ? `The service answered with status ${status}.` : UNREACHABLE));
+    this.status = status;
+  }
+}
+
+const authorization = () => (key.get() ? { Authorization: `Bearer ${key.get()}` } : {});
+
+async function send(path, options = {}) {
+  const headers = { ...authorization(), ...options.headers };
+  const response = await fetch(path, { ...options, headers }).catch((error) => {
+    throw error.name === "AbortError" ? error : new Problem(0);
+  });
+  if (response.ok) return response;
+  // A proxy's error page is not JSON.
+  const body = await response.json().catch(() => ({}));
+  throw new Problem(response.status, body.detail);
+}
+
+export const get = async (path, signal) => (await send(path, { signal })).json();
+
+export async function post(path, body, signal) {
+  const headers = { "Content-Type": "application/json" };
+  return (await send(path, { method: "POST", headers, body: JSON.stringify(body), signal })).json();
+}
+
+// The <article> of a page that the server rendered.
+export async function article(path, signal) {
+  const html = await (await send(path, { signal })).text();
+  return new DOMParser().parseFromString(html, "text/html").querySelector("article");
+}
+
+// A plain link could not carry the key.
+export async function download(path, name) {
+  const href = URL.createObjectURL(await (await send(path)).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+// Unlike fetch, XMLHttpRequest tells how much has been sent.
+export function upload(form, onProgress, signal) {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open("POST", "v1/datasets");
+    request.responseType = "json";
+    for (const header of Object.entries(authorization())) request.setRequestHeader(...header);
+    request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
+    request.onloadend = () => {
+      if (signal.aborted) reject(signal.reason);
+      else if (request.status === 201) resolve(request.response);
+      else reject(new Problem(request.status, request.response?.detail));
+    };
+    signal.addEventListener("abort", () => request.abort());
+    request.send(form);
+  });
+}
