@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from relief_service.cli import roles
+from relief_service.cli import check, roles, score
 from relief_worker.errors import SetupError
 
 app = typer.Typer(
@@ -13,7 +13,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.add_typer(roles.app)
+for commands in (score, check, roles):
+    app.add_typer(commands.app)
 
 
 def main() -> None:

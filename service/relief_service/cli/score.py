@@ -1,0 +1,174 @@
+"""`relief score`: from a file to a ranked table."""
+
+import json
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+from uuid import uuid4
+
+import typer
+
+from relief_service.cli.options import (
+    LOCAL_URL,
+    Json,
+    Key,
+    Read,
+    Report,
+    Timeout,
+    Url,
+    check_outputs,
+    pairs,
+)
+
+if TYPE_CHECKING:
+    from relief_service.cli.remote import Remote
+
+FEATURES_SHOWN = 30
+
+app = typer.Typer()
+_columns = partial(typer.Option, metavar="COLUMN", rich_help_panel="Columns")
+_method = partial(typer.Option, rich_help_panel="Method")
+_output = partial(typer.Option, rich_help_panel="Output")
+Names = list[str] | None
+
+
+@app.command()
+def score(
+    file: Annotated[Path, typer.Argument(help="A table: CSV, Excel, Parquet, ARFF and more.")],
+    target: Annotated[str, _columns("--target", "-t", help="The column to explain.")],
+    feature: Annotated[Names, _columns(help="Score only these. Repeatable.")] = None,
+    exclude: Annotated[Names, _columns(help="Leave these out. Repeatable.")] = None,
+    categorical: Annotated[Names, _columns(help="Its numbers are codes. Repeatable.")] = None,
+    group: Annotated[str | None, _columns(help="Says which rows belong together.")] = None,
+    task: Annotated[str | None, _method(help="classification or regression.")] = None,
+    algorithm: Annotated[str, _method(help="Such as relieff, multisurf or turf.")] = "auto",
+    neighbors: Annotated[int | None, _method(help="The number of neighbours.")] = None,
+    sample: Annotated[
+        str | None, _method(help="Score only a count or fraction of the rows, or auto.")
+    ] = None,
+    select: Annotated[
+        str | None,
+        _method(metavar="RULE[=VALUE]", help="Such as top_k=10 or elbow. Default: significant."),
+    ] = None,
+    max_correlation: Annotated[
+        float | None, _method(help="Of features more alike than this, select only the best.")
+    ] = None,
+    significance: Annotated[bool, _method(help="Test each feature against noise.")] = True,
+    analyses: Annotated[
+        bool,
+        _method("--analyses", help="Add validation, stability and comparison to the report."),
+    ] = False,
+    fields: Annotated[
+        Names,
+        _method(
+            "--set",
+            metavar="FIELD=VALUE",
+            help="Any other field of a job, as in algorithm.missing=impute. Repeatable.",
+        ),
+    ] = None,
+    top: Annotated[
+        int | None,
+        _output(min=1, help=f"Print only the best. Default: {FEATURES_SHOWN}; all as JSON or CSV."),
+    ] = None,
+    as_json: Json = False,
+    as_csv: Annotated[bool, _output("--csv", help="Print the ranking as CSV.")] = False,
+    report: Report = None,
+    table: Annotated[
+        Path | None,
+        _output(metavar="FILE", help="Save the selected columns, as CSV or as .parquet."),
+    ] = None,
+    read: Read = None,
+    keep: Annotated[bool, typer.Option("--keep", help="Leave the upload on the service.")] = False,
+    url: Url = LOCAL_URL,
+    key: Key = None,
+    timeout: Timeout = None,
+) -> None:
+    """Rank the columns of a table by how much they matter. Ctrl-C cancels the job."""
+    from relief_service.cli import remote, terminal, views
+
+    if as_json and as_csv:
+        raise typer.BadParameter("Give --json or --csv, not both.")
+    check_outputs(file, report, table)
+    rule, _, value = (select or "").partition("=")
+    named = {
+        "target": target,
+        "features": feature,
+        "exclude": exclude,
+        "categorical": categorical,
+        "group": group,
+        "task": task,
+        "algorithm.name": algorithm,
+        "algorithm.n_neighbors": neighbors,
+        "algorithm.sample": _value(sample) if sample else None,
+        "selection.rule": rule or None,
+        "selection.value": _value(value) if value else None,
+        "selection.max_correlation": max_correlation,
+        "significance": significance,
+        **dict.fromkeys(["validation", "stability", "comparison"], analyses),
+    }
+    body = _nested(named | {field: _value(text) for field, text in pairs("--set", fields)})
+    reading = pairs("--read", read)
+    query = {"format": "csv" if as_csv else "json"} | ({"top": str(top)} if top else {})
+
+    with terminal.failing_with(1):
+        with remote.connect(url, key) as service, service.dataset(file, reading, keep) as dataset:
+            job = _run(service, body | {"dataset_id": dataset}, timeout)
+            weights = service.send(
+                "GET", f"{job}/weights", params=query if as_json or as_csv else {}
+            )
+            if report:
+                service.save(f"{job}/report", report)
+            if table:
+                parquet = table.suffix.lower() == ".parquet"
+                service.save(f"{job}/table", table, format="parquet" if parquet else "csv")
+        if as_json or as_csv:
+            terminal.show_document(weights.content)
+        else:
+            terminal.show(*views.ranking_view(weights.json(), top or FEATURES_SHOWN))
+
+
+def _run(service: "Remote", body: dict[str, Any], timeout: float | None) -> str:
+    """The path of a job that has succeeded. One that nobody waits for any more is cancelled."""
+    from relief_service.cli.terminal import Failure, tell
+
+    headers = {"Idempotency-Key": uuid4().hex}
+
+    def submit() -> str:
+        return f"/v1/jobs/{service.post('/v1/jobs', json=body, headers=headers)['id']}"
+
+    try:
+        job = submit()
+        service.finish(job, "job", timeout)
+    except (KeyboardInterrupt, Failure) as stop:
+        with suppress(Failure):
+            # The same key finds the job even if the first answer never came.
+            service.post(f"{submit()}/cancel")
+            if isinstance(stop, KeyboardInterrupt):
+                tell("The job is cancelled.")
+        raise
+    return job
+
+
+def _value(text: str) -> Any:
+    """JSON where it is JSON, and otherwise the text itself."""
+    try:
+        return json.loads(text, parse_constant=str)
+    except ValueError:
+        return text
+
+
+def _nested(fields: dict[str, Any]) -> dict[str, Any]:
+    """Turns `{"a.b": 1}` into `{"a": {"b": 1}}`, and leaves out what is None."""
+    body: dict[str, Any] = {}
+    for path, value in fields.items():
+        if value is None:
+            continue
+        *parents, name = path.split(".")
+        place = body
+        for parent in parents:
+            if not isinstance(place.get(parent), dict):
+                place[parent] = {}
+            place = place[parent]
+        place[name] = value
+    return body
