@@ -66,11 +66,16 @@ IdempotencyKey = Annotated[
         min_length=1,
         max_length=255,
         description="A repeat with the same key and body returns the work that the first started.",
+        examples=["nightly-2027-01-04"],
     ),
 ]
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on a page.")]
 PageToken = Annotated[
     str | None,
-    Query(pattern=r"^([a-z]+_[0-9a-f]{26})?$", description="The last page's `next_page_token`."),
+    Query(
+        pattern=r"^([a-z]+_[0-9a-f]{26})?$",
+        description="The last page's `next_page_token`.",
+        examples=["job_0665f1c2b07e11d94f3a60c8e2"],
+    ),
 ]
 PAGE_SIZE = 50

@@ -16,7 +16,8 @@ from relief_worker.datasets import Dataset
 from relief_worker.store.database import new_id
 
 router = resource("/datasets", "datasets")
-DatasetId = Annotated[str, Path(description="The dataset's id.")]
+EXAMPLE_ID = "dataset_0665f1c2a9b3d47c1e0a52b9f3"
+DatasetId = Annotated[str, Path(description="The dataset's id.", examples=[EXAMPLE_ID])]
 
 
 class DatasetPage(Page[Dataset]):

@@ -12,7 +12,9 @@ from relief_worker import jobs
 from relief_worker.jobs import Job, JobRequest
 
 router = resource("/jobs", "jobs")
-JobId = Annotated[str, Path(description="The job's id.")]
+JobId = Annotated[
+    str, Path(description="The job's id.", examples=["job_0665f1c2b07e11d94f3a60c8e2"])
+]
 
 
 class JobPage(Page[Job]):

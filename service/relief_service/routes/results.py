@@ -14,6 +14,7 @@ from relief_service.dependencies import Caller, Scratch
 from relief_service.offload import by_size, in_process
 from relief_service.problems import as_input_error, documented
 from relief_service.routes import resource, stored_json
+from relief_service.routes.datasets import EXAMPLE_ID
 from relief_service.routes.jobs import JobId
 from relief_worker import datasets, jobs, results
 from relief_worker.sources import Id
@@ -38,10 +39,10 @@ def _described(field: str) -> str | None:
 
 
 async def _selection(
-    rule: Annotated[Rule | None, Query(description=_described("rule"))] = None,
-    value: Annotated[float | None, Query(description=_described("value"))] = None,
+    rule: Annotated[Rule | None, Query(description=_described("rule"), examples=["top_k"])] = None,
+    value: Annotated[float | None, Query(description=_described("value"), examples=[10])] = None,
     max_correlation: Annotated[
-        float | None, Query(gt=0, lt=1, description=_described("max_correlation"))
+        float | None, Query(gt=0, lt=1, description=_described("max_correlation"), examples=[0.9])
     ] = None,
 ) -> Selection:
     try:
@@ -67,7 +68,11 @@ def _source_table(
     call: Caller,
     id: JobId,
     dataset_id: Annotated[
-        Id | None, Query(description="Another dataset with the same columns. By default the job's.")
+        Id | None,
+        Query(
+            description="Another dataset with the same columns. By default the job's.",
+            examples=[EXAMPLE_ID],
+        ),
     ] = None,
 ) -> Path:
     if dataset_id is None:
@@ -86,7 +91,9 @@ Scored = Annotated[Path | None, Depends(_scored_table)]
 )
 async def get_weights(
     result: Result,
-    top: Annotated[int | None, Query(ge=1, description="Only the best so many features.")] = None,
+    top: Annotated[
+        int | None, Query(ge=1, description="Only the best so many features.", examples=[10])
+    ] = None,
     format: Annotated[
         Literal["json", "csv"], Query(description="`csv` holds only the features.")
     ] = "json",

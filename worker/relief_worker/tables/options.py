@@ -27,8 +27,9 @@ _NOT_CHARACTER_SETS = {"idna", "punycode", "unicode-escape", "raw-unicode-escape
 
 
 class ReadOptions(BaseModel):
-    """Overrides of what the reader would choose. Not strict, because form fields are text."""
+    """Overrides of what the reader would choose."""
 
+    # Not strict, because form fields are text.
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
