@@ -45,9 +45,12 @@ class Waiter:
         self._events[work.id].add(ended)
         try:
             while True:
-                work = await to_thread.run_sync(
-                    self._backend.work.get, work.tenant, work.kind, work.id
-                )
+                ended.clear()
+                # The work has been accepted. A 503 now would make the client submit it again.
+                with suppress(RedisError):
+                    work = await to_thread.run_sync(
+                        self._backend.work.get, work.tenant, work.kind, work.id
+                    )
                 if work.ended or now() >= deadline or self.closing:
                     return work
                 try:

@@ -4,12 +4,14 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from redis import RedisError
 
 from relief_core.errors import InputError
 from relief_worker import sweep
 from relief_worker.attempts import Outcome, Postponed, perform
 from relief_worker.backend import connect
 from relief_worker.errors import NotFound, SetupError, TooBusy
+from relief_worker.presence import obstacles
 from relief_worker.store import keys
 from relief_worker.store.database import NOTHING, Stale, Step, new_id, write
 from relief_worker.store.work import Idempotency, Order
@@ -31,15 +33,14 @@ def order(**fields):
 
 def leftovers(backend):
     """Keys and files that belong to some piece of work."""
-    lasting = (keys.METRICS, keys.REACHED, keys.MESSAGES, "_kombu")
+    lasting = (keys.METRICS, keys.REACHED, keys.MESSAGES, keys.PRESENT, keys.FORMAT, "_kombu")
     found = [key for key in backend.database.redis.keys() if not key.startswith(lasting)]  # noqa: SIM118
     return found + list(backend.settings.data_dir.glob("*/*"))
 
 
 def lapse(backend, id):
-    backend.database.redis.zadd(keys.LEASES, {id: 0})
-
     def reclaimed():
+        backend.database.redis.zadd(keys.LEASES, {id: 0})
         sweep.reclaim_lapsed_work(backend)
         return backend.work.find(id).status != "running"
 
@@ -219,3 +220,11 @@ def test_data_of_another_format_is_refused(backend):
     backend.database.redis.set(keys.FORMAT, "2")
     with pytest.raises(SetupError, match="format 2"):
         connect(backend.settings)
+
+
+def test_a_role_that_started_before_redis_leaves_another_format_alone(backend):
+    backend.database.redis.set(keys.FORMAT, "2")
+    with pytest.raises(RedisError, match="another release"):
+        backend.work.submit(order())
+    assert "format 2" in obstacles(backend)[0]
+    assert leftovers(backend) in ([], [keys.PROBE])

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 from celery import Celery
 from kombu import Connection
 from kombu.exceptions import OperationalError
+from redis import Connection as RedisConnection
 from redis import RedisError
 
 from relief_worker.logs import log
@@ -47,11 +48,16 @@ class Broker:
                 "max_retries": 0,
                 "socket_timeout": TIMEOUT_SECONDS,
                 "socket_connect_timeout": TIMEOUT_SECONDS,
+                # kombu turns these off, and would wait for ever on a host that has vanished.
+                "socket_keepalive": True,
+                "socket_keepalive_options": RedisConnection().socket_keepalive_options,
             },
             accept_content=["json"],
             task_ignore_result=True,
             task_publish_retry=False,
             worker_enable_remote_control=False,
+            # A dead process's slot stays taken for this long, in case its result is on the way.
+            worker_lost_wait=0.1,
             # A message that waited inside a busy worker would be out of reach of an idle one.
             worker_disable_prefetch=True,
             worker_prefetch_multiplier=1,

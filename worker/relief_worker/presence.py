@@ -8,7 +8,7 @@ from redis.exceptions import OutOfMemoryError
 
 from relief_worker.backend import Backend
 from relief_worker.broker import QUEUES
-from relief_worker.errors import DiskFull, StorageDown
+from relief_worker.errors import DiskFull, SetupError, StorageDown
 from relief_worker.store import keys
 
 # Drawn before the pool forks, so all the slots of one worker share it.
@@ -50,6 +50,7 @@ def obstacles(backend: Backend) -> list[str]:
     found = []
     try:
         backend.database.redis.set(keys.PROBE, "", px=1)
+        backend.database.check_format()
         found += [
             f"No worker takes {queue} jobs yet. A first start compiles for a minute or two; "
             "otherwise start `relief worker`."
@@ -58,6 +59,8 @@ def obstacles(backend: Backend) -> list[str]:
         ]
     except RedisError as error:
         found.append(describe_outage(error))
+    except SetupError as error:
+        found.append(str(error))
     try:
         backend.files.check_room()
         backend.files.bucket.probe()

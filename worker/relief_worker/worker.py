@@ -37,7 +37,10 @@ def run_worker(backend: Backend, queue: Queue) -> None:
 
     @celery.task(name="assist")
     def assist_job(id: str) -> None:
-        scoring.assist_job(backend, id)
+        try:
+            scoring.assist_job(backend, id)
+        except Exception:  # Celery would log the message, which may quote a cell
+            log.exception("assisting failed", work_id=id)
 
     _connect_signals(backend, queue)
     celery.Worker(

@@ -1,14 +1,11 @@
 """A private Redis-protocol server, on a socket that only this user can reach."""
 
-import asyncio
 import shutil
-import sys
 from pathlib import Path
 
-from filelock import FileLock
-from platformdirs import user_cache_path
 from redis import Redis, RedisError
 
+from relief_service.local import conda
 from relief_worker.errors import SetupError
 
 VALKEY_VERSION = "9.1.0"
@@ -40,31 +37,12 @@ def answers(url: str) -> bool:
 
 
 def find_server() -> str:
-    return shutil.which("valkey-server") or shutil.which("redis-server") or str(_cached_server())
-
-
-def _cached_server() -> Path:
-    prefix = user_cache_path("relief", ensure_exists=True) / f"valkey-{VALKEY_VERSION}"
-    with FileLock(f"{prefix}.lock"):
-        if not (prefix / "installed").exists():
-            print(f"Installing Valkey {VALKEY_VERSION} into {prefix}", file=sys.stderr)
-            try:
-                asyncio.run(_install(prefix))
-            except Exception as error:  # rattler's errors share no narrower base
-                raise SetupError(
-                    f"Valkey could not be fetched from conda-forge ({error}). Put valkey-server "
-                    "or redis-server on PATH, or set RELIEF_REDIS_URL."
-                ) from error
-            (prefix / "installed").touch()
-    return prefix / "bin" / "valkey-server"
-
-
-async def _install(prefix: Path) -> None:
-    import rattler
-
-    packages = await rattler.solve(
-        ["conda-forge"],
-        [f"valkey-server =={VALKEY_VERSION}"],
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
-    await rattler.install(packages, prefix, show_progress=False)
+    if on_path := shutil.which("valkey-server") or shutil.which("redis-server"):
+        return on_path
+    try:
+        return str(conda.programs("valkey-server", VALKEY_VERSION) / "valkey-server")
+    except Exception as error:  # rattler's errors share no narrower base
+        raise SetupError(
+            f"Valkey could not be fetched from conda-forge ({error}). Put valkey-server "
+            "or redis-server on PATH, or set RELIEF_REDIS_URL."
+        ) from error

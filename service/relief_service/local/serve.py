@@ -4,7 +4,7 @@ import json
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +20,7 @@ from relief_worker.errors import SetupError
 from relief_worker.settings import Settings
 
 SOCKET_PATH_BYTES = 100  # the operating system's limit, less a margin
+OWN_FOLDERS = ("redis", "files", "cache", "scratch")
 SAMPLE_JOB = {
     "target": "fault",
     "significance": False,
@@ -59,6 +60,9 @@ def _own(data_dir: Path) -> Iterator[None]:
         if not any(data_dir.iterdir()):
             data_dir.chmod(0o700)
         lock.acquire()
+        for folder in (data_dir / name for name in OWN_FOLDERS):
+            with suppress(FileNotFoundError):  # a restored copy may have lost its permissions
+                folder.chmod(0o700)
     except Timeout:
         raise SetupError(
             f"Another `relief serve` is using {data_dir}. Stop it, or choose another --data-dir."

@@ -106,16 +106,25 @@ def _reaching_s3() -> Iterator[None]:
         ) from error
 
 
+def _s3_store(url: str, silence_seconds: float, retries: int) -> S3Store:
+    return S3Store.from_url(
+        url,
+        client_options={
+            "timeout": timedelta(minutes=30),
+            "read_timeout": timedelta(seconds=silence_seconds),
+            # These options displace AWS_ALLOW_HTTP. Plain HTTP still needs an http:// endpoint.
+            "allow_http": True,
+        },
+        retry_config={"max_retries": retries, "retry_timeout": timedelta(seconds=5)},
+    )
+
+
 class S3Bucket:
     """Credentials and the endpoint come from the usual AWS_* variables."""
 
     def __init__(self, url: str, cache: LocalBucket, cache_bytes: int, scratch: Path) -> None:
-        self._store = S3Store.from_url(
-            url,
-            # These options displace AWS_ALLOW_HTTP. Plain HTTP still needs an http:// endpoint.
-            client_options={"timeout": timedelta(minutes=30), "allow_http": True},
-            retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
-        )
+        self._store = _s3_store(url, silence_seconds=60, retries=2)
+        self._impatient = _s3_store(url, silence_seconds=3, retries=0)
         self._cache = cache
         self._cache_bytes = cache_bytes
         self._scratch = scratch
@@ -149,7 +158,7 @@ class S3Bucket:
 
     def probe(self) -> None:
         with _reaching_s3():
-            self._store.list("probe").collect()
+            self._impatient.list("probe").collect()
 
     def tidy(self) -> None:
         """Drops the least recently used copies, and idle ones, whose original may be deleted."""

@@ -72,8 +72,9 @@ def _scripts() -> dict[str, str]:
         file.name.removesuffix(".lua"): file.read_text("utf-8")
         for file in (files(__package__) / "lua").iterdir()
     }
+    constants = vars(keys) | {"FORMAT_VERSION": FORMAT_VERSION}
     names = "".join(
-        f"local {name} = '{key}'\n" for name, key in vars(keys).items() if name.isupper()
+        f"local {name} = '{value}'\n" for name, value in constants.items() if name.isupper()
     )
     prelude = names + sources.pop("prelude")
     return {name: prelude + source for name, source in sources.items()}

@@ -8,13 +8,15 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from redis import RedisError
+
 from relief_core.table import Table
-from relief_worker.errors import DiskFull
+from relief_worker.errors import DiskFull, StorageDown
 from relief_worker.settings import Settings
 from relief_worker.store import keys
 from relief_worker.store.buckets import Bucket, open_bucket
@@ -77,7 +79,11 @@ class Files:
         return _load_small_table(path) if small else load_table(path)
 
     def discard(self, name: str) -> None:
-        """Deletes a file or folder that nothing refers to."""
+        """Deletes a file or folder that is listed as garbage, or leaves that to the sweep."""
+        with suppress(StorageDown, RedisError):
+            self._delete(name)
+
+    def _delete(self, name: str) -> None:
         self.bucket.delete(name)
         self._database.redis.zrem(keys.GARBAGE, name)
 
@@ -89,7 +95,7 @@ class Files:
 
     def collect_garbage(self) -> None:
         for name in self._database.due(keys.GARBAGE):
-            self.discard(name)
+            self._delete(name)
 
     def tidy(self) -> None:
         """Frees this host's disk of what killed processes and the cache have left."""

@@ -103,6 +103,7 @@ class WorkStore:
 
     def submit(self, order: Order) -> Work:
         """Queues the order, or returns the work that its idempotency key already started."""
+        self._files.check_room()  # Redis may be logging to the same disk
         payload, keep_payload = self._files.put_document(f"{order.id}/payload.json", order.payload)
         queue: Queue = "short" if order.seconds < self._settings.short_seconds else "long"
         step = order.on_submit + keep_payload + enlist(order.listing, order.id)

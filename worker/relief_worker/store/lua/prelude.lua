@@ -4,6 +4,11 @@
 -- scripts that take on something new begin by adding, and those that carry work on or end it
 -- begin by removing.
 
+-- A role that started before Redis has not checked the format.
+if (redis.call('GET', FORMAT) or FORMAT_VERSION) ~= FORMAT_VERSION then
+  return redis.error_reply('FORMAT the stored data is of another release')
+end
+
 local args = cjson.decode(ARGV[1])
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)

@@ -6,6 +6,8 @@ redis.call('HDEL', HELD .. args.id, args.member)
 if redis.call('HSETNX', shards, name, args.file) == 1 then
   redis.call('HINCRBY', shards, args.pass_name .. ':finished', 1)
   redis.call('HINCRBY', METRICS, 'shards_finished|by=' .. args.by, 1)
+  -- A job that gets on is not what kills its workers, however many it outlives.
+  redis.call('HDEL', WORK .. args.id, 'losses')
   run(args.writes)
 end
 return redis.call('HGET', shards, name) == args.file
