@@ -1,10 +1,12 @@
 """The requests that most tests make, and the tables that they send."""
 
 import io
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from prometheus_client.parser import text_string_to_metric_families
 
 MACHINES = Path(__file__).parents[2] / "examples" / "machines.csv"
 TINY = {
@@ -23,6 +25,13 @@ def refused(response, status):
     assert answered(response, status)["status"] == status
     assert response.headers["content-type"] == "application/problem+json"
     return response.json()["detail"]
+
+
+def put_off(response, status):
+    """The `detail` of a refusal that is prompt, and says when to try again."""
+    assert int(response.headers["retry-after"]) > 0, response.text
+    assert response.elapsed.total_seconds() < 10
+    return refused(response, status)
 
 
 def upload(client, table, name="table.csv", **fields):
@@ -48,6 +57,14 @@ def get_job(client, job, wait=0):
 
 def weights(client, job, **query):
     return answered(client.get(f"/v1/jobs/{job['id']}/weights", params=query))
+
+
+def metrics(client):
+    """Each series, by its name and the values of its labels. One that is absent is 0."""
+    families = text_string_to_metric_families(client.get("/metrics").text)
+    return Counter(
+        {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
+    )
 
 
 def random_parquet(rows, features):

@@ -6,10 +6,11 @@ All are tethered to the test process, so they end with it however it ends.
 import os
 import re
 import shutil
+import signal
 import socket
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -22,11 +23,11 @@ from relief_service.local.supervisor import Child, relief_command
 START_SECONDS = 280
 
 
-def eventually(condition, seconds=30):
-    """The first true value of `condition()`."""
+def eventually(condition, seconds=30, explain=str):
+    """The first true value of `condition()`. If none comes, `explain()` is part of the failure."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"{condition} did not hold within {seconds} s"
+        assert time.monotonic() < deadline, f"not within {seconds} s: {condition} {explain()}"
         time.sleep(0.05)
     return value
 
@@ -38,9 +39,9 @@ def free_port():
 
 def environment(**settings):
     """This process's variables, with exactly these settings."""
-    inherited = {
-        name: value for name, value in os.environ.items() if not name.startswith("RELIEF_")
-    }
+    # Without cached bytecode, a role takes several times as long to start.
+    dropped = ("RELIEF_", "AWS_", "PYTHONDONTWRITEBYTECODE")
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
     return inherited | {f"RELIEF_{name.upper()}": str(value) for name, value in settings.items()}
 
 
@@ -70,6 +71,7 @@ class Process:
         return self.child.process.pid
 
     def start(self):
+        self.kill()  # whatever the last one left
         with self.log.open("ab") as output:
             self.child = Child(self.command, self.env, output.fileno())
 
@@ -81,30 +83,54 @@ class Process:
 
     def kill(self):
         """kill -9."""
-        self.child.kill()
+        if self.child and not self.child.process.stdin.closed:
+            self.child.kill()
+
+    def is_running(self):
+        return self.child is not None and self.child.process.poll() is None
+
+    @contextmanager
+    def frozen(self):
+        """Stops it and its children, as a suspended machine would."""
+        os.killpg(self.pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.killpg(self.pid, signal.SIGCONT)
 
     def descendants(self):
-        return psutil.Process(self.pid).children(recursive=True)
+        """But for the shell that tethers it to this process."""
+        found = psutil.Process(self.pid).children(recursive=True)
+        return [one for one in found if not self._is_tether(one)]
+
+    def _is_tether(self, process):
+        with suppress(psutil.NoSuchProcess, ProcessLookupError):
+            return process.cmdline()[:1] == ["/bin/sh"] and os.getpgid(process.pid) == self.pid
+        return False
 
     def output(self):
         return self.log.read_text()
 
     def wait_for(self, condition):
         def holds():
-            assert self.child.process.poll() is None, self.output()
+            assert self.is_running(), self.output()
             return condition()
 
         return eventually(holds, START_SECONDS)
 
 
 class RedisServer(Process):
-    """The server that `relief serve` would run."""
+    """The server that `relief serve` would run. With a password, it is reached over TCP."""
 
-    def __init__(self):
+    def __init__(self, password=None):
         # pytest's own folders can be too long for a socket's path.
         self.folder = Path(tempfile.mkdtemp(prefix="relief-redis-", dir="/tmp"))
         self.url = f"unix://{self.folder}/socket"
         command = redis_server.server_command(self.folder, self.folder / "socket")
+        if password:
+            port = free_port()
+            self.url = f"redis://:{password}@127.0.0.1:{port}/0"
+            command += ["--bind", "127.0.0.1", "--port", str(port), "--requirepass", password]
         super().__init__(command, self.folder / "log")
 
     def __exit__(self, *raised):
