@@ -9,6 +9,7 @@ from threading import Event
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CollectorRegistry, ProcessCollector
 
@@ -18,7 +19,17 @@ from relief_service.bodies import parse
 from relief_service.observer import Observer
 from relief_service.offload import in_process
 from relief_service.problems import Problem, answer_with_problems
-from relief_service.routes import algorithms, datasets, jobs, operations, results
+from relief_service.routes import (
+    alerts,
+    algorithms,
+    checks,
+    datasets,
+    jobs,
+    monitors,
+    operations,
+    results,
+    webhooks,
+)
 from relief_service.waiting import Waiter
 from relief_worker.backend import Backend
 from relief_worker.metrics import StoreCollector
@@ -27,7 +38,17 @@ from relief_worker.settings import Settings
 from relief_worker.sources import InlineTable
 from relief_worker.tables.limits import TableLimits
 
-ROUTERS = [datasets.router, jobs.router, results.router, algorithms.router, operations.router]
+ROUTERS = [
+    datasets.router,
+    jobs.router,
+    results.router,
+    monitors.router,
+    checks.router,
+    alerts.router,
+    webhooks.router,
+    algorithms.router,
+    operations.router,
+]
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -40,17 +61,22 @@ def create_app(settings: Settings) -> FastAPI:
         redoc_url=None,
         static_url="/static/docs",
         lifespan=lambda app: _connected(app, settings, registry),
-        generate_unique_id_function=lambda route: route.name,
+        generate_unique_id_function=_operation_id,
         separate_input_output_schemas=False,
     )
     for router in ROUTERS:
         app.include_router(router)
+    app.webhooks.include_router(webhooks.outgoing, generate_unique_id_function=_operation_id)
     pages.add_to(app)
     answer_with_problems(app)
     app.add_middleware(Gate, settings)
     app.add_middleware(Observer, registry)
     _declare_problem_schema(app)
     return app
+
+
+def _operation_id(route: APIRoute) -> str:
+    return route.name
 
 
 @asynccontextmanager

@@ -1,7 +1,9 @@
 """Scoring jobs, as the API submits and reads them."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from pydantic import ConfigDict
 
@@ -16,11 +18,14 @@ from relief_core.table import Table
 from relief_worker import datasets
 from relief_worker.backend import Backend
 from relief_worker.errors import Conflict, NotFound
+from relief_worker.outbound import Url, check_allowed
 from relief_worker.settings import Settings
-from relief_worker.sources import TableRequest
+from relief_worker.sources import Source, TableRequest
 from relief_worker.states import WorkState, state_of
-from relief_worker.store.database import Stale, new_id
+from relief_worker.store.database import NOTHING, Stale, new_id
 from relief_worker.store.work import Idempotency, Order, Work
+from relief_worker.webhooks import deliveries
+from relief_worker.webhooks.models import Event
 
 KIND = "job"
 
@@ -33,6 +38,9 @@ class JobRequest(ScoreRequest, TableRequest):
             "examples": [{"dataset_id": "dataset_0665f1c2a9b3d47c1e0a52b9f3", "target": "fault"}]
         }
     )
+
+    webhook_url: Url | None = None
+    """Gets a signed POST when the job ends. Its host must be in RELIEF_OUTBOUND_HOSTS."""
 
 
 class Job(WorkState):
@@ -62,10 +70,26 @@ class Job(WorkState):
     """The dataset that is scored, unless the data came inline."""
     target: str
     """The column that the features are scored against."""
+    monitor_id: str | None = None
+    """The monitor whose baseline it scores, if any."""
 
     @classmethod
     def of(cls, work: Work) -> "Job":
         return cls.model_validate(state_of(work) | json.loads(work.summary))
+
+
+class JobEvent(Event):
+    """The body of a job's webhook."""
+
+    type: Literal["job.succeeded", "job.failed", "job.cancelled"]
+    """How it ended."""
+    data: Job
+    """The job."""
+
+    @classmethod
+    def of(cls, work: Work) -> "JobEvent":
+        event = {"type": f"job.{work.status}", "timestamp": work.finished_at, "data": Job.of(work)}
+        return cls.model_validate(event)
 
 
 class JobPayload(Model):
@@ -116,30 +140,41 @@ def submit(
 ) -> Work:
     if first := backend.work.repeated(tenant, idempotency):
         return first
-    source = request.open(backend, tenant)
+    job = order(backend, request.open(backend, tenant), request)
+    try:
+        return backend.work.submit(replace(job, idempotency=idempotency, request_id=request_id))
+    except Stale:
+        raise NotFound.of("dataset", str(request.dataset_id)) from None
+
+
+def order(
+    backend: Backend, source: Source, request: JobRequest, monitor_id: str | None = None
+) -> Order:
+    check_allowed(backend.settings, request.webhook_url, "webhook_url")
     cost = admit(source.table, request, backend.settings)
-    id = new_id(KIND)
-    file, keep, let_go = source.keep_for(backend, id)
+    id, tenant = new_id(KIND), source.tenant
+    file, keep, on_end = source.keep_for(backend, id)
     payload = JobPayload(
         request=request, table_file=file, notes=source.notes, shareable=cost.shareable
     )
-    order = Order(
+    on_delete = NOTHING
+    if request.webhook_url:
+        delivery = new_id("delivery")
+        on_end += deliveries.creation(tenant, id, delivery, request.webhook_url)
+        on_delete = deliveries.deletion(tenant, id, delivery)
+    summary = {"dataset_id": source.dataset_id, "target": request.target, "monitor_id": monitor_id}
+    return Order(
         id=id,
         kind=KIND,
         tenant=tenant,
         listing=listing(tenant),
         payload=payload.model_dump_json(exclude_unset=True).encode(),
         seconds=cost.seconds,
-        summary=json.dumps({"dataset_id": request.dataset_id, "target": request.target}),
-        request_id=request_id,
-        idempotency=idempotency,
+        summary=json.dumps(summary),
         on_submit=keep,
-        on_end=let_go,
+        on_end=on_end,
+        on_delete=on_delete,
     )
-    try:
-        return backend.work.submit(order)
-    except Stale:
-        raise NotFound.of("dataset", str(request.dataset_id)) from None
 
 
 def result(backend: Backend, tenant: str, id: str) -> bytes:

@@ -66,9 +66,14 @@ class Source:
             hold = datasets.hold(self.tenant, id, owner)
             return datasets.table_file(id), hold, datasets.let_go(id, owner)
         file = datasets.table_file(owner)
-        with backend.files.scratch() as folder:
-            save_table(self.table, folder / "table")
-            return file, backend.files.put(file, folder / "table"), NOTHING
+        return file, keep_table(backend, file, self.table), NOTHING
+
+
+def keep_table(backend: Backend, file: str, table: Table) -> Step:
+    """Stores a table. It stays only if the returned step is run."""
+    with backend.files.scratch() as folder:
+        save_table(table, folder / "table")
+        return backend.files.put(file, folder / "table")
 
 
 class TableRequest(Model):

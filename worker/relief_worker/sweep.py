@@ -7,10 +7,16 @@ from threading import Event
 
 from relief_worker.backend import Backend
 from relief_worker.broker import QUEUES
+from relief_worker.courier import run_errands
 from relief_worker.logs import log
+from relief_worker.monitors.alerting import count_failures
+from relief_worker.monitors.downloads import DOWNLOADS
+from relief_worker.monitors.lifecycle import purge_deleted
+from relief_worker.monitors.scheduler import start_due_checks
 from relief_worker.periodic import repeat
 from relief_worker.presence import announce
 from relief_worker.store import keys
+from relief_worker.webhooks.sending import DELIVERIES
 
 
 def reclaim_lapsed_work(backend: Backend) -> None:
@@ -49,7 +55,11 @@ CHORES: list[Callable[[Backend], None]] = [
     send_missing_messages,
     delete_expired_work,
     collect_garbage,
+    start_due_checks,
+    count_failures,
+    purge_deleted,
 ]
+ERRANDS = [DELIVERIES, DOWNLOADS]
 
 
 def run_beat(backend: Backend) -> None:
@@ -59,5 +69,6 @@ def run_beat(backend: Backend) -> None:
     for ending in endings:
         signal.signal(ending, lambda *_: stop.set())
     threads = [repeat(partial(chore, backend), 1, stop) for chore in CHORES]
+    threads += [repeat(partial(run_errands, backend, one, stop), 1, stop) for one in ERRANDS]
     for thread in threads:
         thread.join()

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import ConfigDict
 
-from relief_worker import metrics
+from relief_worker import clock, metrics
 from relief_worker.backend import Backend
 from relief_worker.errors import NotFound
 from relief_worker.monitors import examples, store
@@ -85,7 +85,7 @@ def opening(backend: Backend, record: Record, alert: Alert) -> Step:
 
 
 def closing(backend: Backend, record: Record, id: str, because: Ending) -> Step:
-    alert, now = find(backend, record.tenant, id), store.now(backend)
+    alert, now = find(backend, record.tenant, id), clock.now(backend)
     if alert is None:  # the monitor is being deleted, so the step will not run
         return NOTHING
     ending = {"status": "closed", "closed_at": now, "closed_because": because}

@@ -72,7 +72,7 @@ def start(
         tenant=record.tenant,
         listing=listing(record.id),
         payload=payload.model_dump_json().encode(),
-        seconds=0,  # always the short pool: see `checking._make_room`
+        seconds=0,  # always the short pool: see `_make_room` in checking.py
         summary=json.dumps({"monitor_id": record.id, "trigger": trigger}),
         request_id=request_id,
         idempotency=idempotency,

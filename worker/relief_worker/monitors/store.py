@@ -3,17 +3,21 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TypeVar
 
 from relief_core.drift import Verdict
 from relief_core.model import Model
+from relief_core.request import ScoreRequest
+from relief_core.table import Table
+from relief_worker import clock
 from relief_worker.backend import Backend
 from relief_worker.errors import NotFound
 from relief_worker.monitors.models import AlertKind, Baseline, Monitor, MonitorOptions
+from relief_worker.monitors.rows import last
 from relief_worker.outbound import masked
 from relief_worker.store import keys
-from relief_worker.store.database import NOTHING, Stale, Step, write
+from relief_worker.store.database import Stale, Step, write
 
 Reply = TypeVar("Reply")
 
@@ -42,12 +46,25 @@ class State(Model):
 
     verdict: Verdict | None = None
     verdict_check_id: str | None = None
+    latest_check_id: str = ""  # the latest that the two counts below include
     failures: int = 0  # in a row
     idle_checks: int = 0  # in a row
     open_alerts: dict[str, AlertKind] = {}  # noqa: RUF012
 
-    def but(self, **changes: object) -> "State":
-        return self.model_copy(update=changes)
+    def files(self) -> set[str]:
+        """The tables that the monitor holds itself."""
+        held = {rows.file for rows in (self.waiting, self.judged, self.fetched) if rows}
+        return held if self.baseline.dataset_id else held | {self.baseline_file}
+
+    def has_grown(self, pending_rows: int) -> bool:
+        fraction = self.options.schedule and self.options.schedule.new_rows_fraction
+        return bool(fraction and pending_rows >= round(fraction * self.baseline.rows, 6))
+
+    def first_run(self, now: datetime, pending_rows: int) -> datetime | None:
+        """When a schedule that starts now is first due."""
+        if self.options.schedule is None or self.options.paused:
+            return None
+        return now if self.has_grown(pending_rows) else self.options.schedule.after(now)
 
 
 @dataclass(frozen=True)
@@ -56,16 +73,13 @@ class Record:
     tenant: str
     revision: int
     state: State
-    next_run: str = ""  # milliseconds
+    next_run_at: datetime | None = None
     batch_rows: int = 0
+    batch_at: datetime | None = None  # when the latest batch came
 
     @property
     def key(self) -> str:
         return keys.MONITOR + self.id
-
-    @property
-    def next_run_at(self) -> datetime | None:
-        return datetime.fromtimestamp(int(self.next_run) / 1000, UTC) if self.next_run else None
 
     @property
     def pending_rows(self) -> int:
@@ -81,7 +95,7 @@ class Record:
     def run_next(self, at: datetime | None) -> Step:
         if at is None:
             return write("HDEL", self.key, "next_run") + write("ZREM", keys.SCHEDULE, self.id)
-        due = str(round(at.timestamp() * 1000))
+        due = clock.to_stored(at)
         return write("HSET", self.key, "next_run", due) + write("ZADD", keys.SCHEDULE, due, self.id)
 
     def shown(self) -> Monitor:
@@ -113,9 +127,15 @@ def find(backend: Backend, id: str) -> Record | None:
 
 
 def parse(id: str, fields: dict[str, str]) -> Record:
-    state = State.model_validate_json(fields["state"])
-    next_run, batch_rows = fields.get("next_run", ""), int(fields.get("batch_rows", 0))
-    return Record(id, fields["tenant"], int(fields.get("revision", 0)), state, next_run, batch_rows)
+    return Record(
+        id=id,
+        tenant=fields["tenant"],
+        revision=int(fields.get("revision", 0)),
+        state=State.model_validate_json(fields["state"]),
+        next_run_at=clock.from_stored(fields["next_run"]) if "next_run" in fields else None,
+        batch_rows=int(fields["batch_rows"]),
+        batch_at=clock.from_stored(fields["batch_at"]) if "batch_at" in fields else None,
+    )
 
 
 def load(backend: Backend, tenant: str, id: str) -> Record:
@@ -152,12 +172,17 @@ def apply(backend: Backend, step: Step) -> None:
         raise
 
 
-def drop(file: str | None) -> Step:
-    """Hands a file to the sweep."""
-    return write("ZADD", keys.GARBAGE, "0", file) if file else NOTHING
+def drop(*files: str) -> Step:
+    """Hands files or folders to the sweep."""
+    return Step(tuple(("ZADD", keys.GARBAGE, "0", file) for file in files))
 
 
-def now(backend: Backend) -> datetime:
-    """By Redis's clock, which is the one that schedules go by."""
-    seconds, microseconds = backend.database.redis.time()
-    return datetime.fromtimestamp(seconds, UTC).replace(microsecond=microseconds // 1000 * 1000)
+def request_of(backend: Backend, state: State) -> ScoreRequest:
+    return ScoreRequest.model_validate_json(backend.files.document(state.request))
+
+
+def latest_window(backend: Backend, state: State) -> Table | None:
+    """The rows of the latest verdict."""
+    return (
+        last(backend.files.table(state.judged.file), state.judged.count) if state.judged else None
+    )

@@ -28,8 +28,8 @@ HELD = "relief:held:"  # + job id. Hash: member -> the shard it computes
 SHARDS = "relief:shards:"  # + job id. Hash: each pass's counters, and each finished shard's file
 
 MONITOR = "relief:monitor:"  # + id. Hash
-BATCHES = "relief:batches:"  # + monitor id. List of the batches that no check has taken, as JSON
-RECEIPTS = "relief:receipts:"  # + monitor id. Hash: digest of an Idempotency-Key -> its batch
+BATCHES = "relief:batches:"  # + monitor id. List of the batches that no check has taken
+RECEIPTS = "relief:receipts:"  # + monitor id. Hash: Idempotency-Key -> its batch
 TURNS = "relief:turns:"  # + monitor id. List of its unfinished checks, which run in this order
 SCHEDULE = "relief:schedule"  # sorted set: monitor id -> when to start its next check
 DOWNLOADS = "relief:downloads"  # sorted set: check id -> when to fetch its source

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from pydantic import TypeAdapter
 
+from relief_worker import clock
 from relief_worker.backend import Backend
 from relief_worker.errors import Conflict, NotFound
 from relief_worker.outbound import endpoint
@@ -44,12 +45,11 @@ def find(backend: Backend, tenant: str, id: str) -> Delivery | None:
         return None
     subject, body = fields["subject"], fields.get("body")
     now = datetime.now(UTC)
-    due = datetime.fromisoformat(fields["due"]) if "due" in fields else now
+    due = clock.from_stored(fields["due"]) if "due" in fields else now
+    job_status = None if body else redis.hget(keys.WORK + subject, "status")
     return Delivery(
         id=id,
-        type=json.loads(body)["type"]
-        if body
-        else f"job.{redis.hget(keys.WORK + subject, 'status')}",
+        type=json.loads(body)["type"] if body else f"job.{job_status}",
         job_id=None if body else subject,
         monitor_id=subject if body else None,
         url=endpoint(fields["url"]),

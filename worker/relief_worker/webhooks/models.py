@@ -3,9 +3,11 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from relief_core.model import Model
+
+DELIVERY_ID = "delivery_06667a90ca0e4d71b3f9286c05"
 
 
 class Event(Model):
@@ -13,14 +15,14 @@ class Event(Model):
 
     type: str
     """What happened."""
-    timestamp: datetime
+    timestamp: datetime = Field(examples=["2027-01-10T22:00:00Z"])
     """When it happened."""
 
 
 class DeliveryAttempt(Model):
     """One POST to the receiver."""
 
-    at: datetime
+    at: datetime = Field(examples=["2027-01-10T22:00:01Z"])
     """When it began."""
     status_code: int | None
     """The receiver's answer, if it gave one."""
@@ -35,7 +37,7 @@ class Delivery(Model):
         json_schema_extra={
             "examples": [
                 {
-                    "id": "delivery_06667a90ca0e4d71b3f9286c05",
+                    "id": DELIVERY_ID,
                     "type": "alert.opened",
                     "job_id": None,
                     "monitor_id": "monitor_0665f1c31d20a85be7704c19d6",

@@ -1,0 +1,86 @@
+"""Make, change and delete monitors, and give them rows."""
+
+from typing import Annotated
+
+from fastapi import Path, Response
+
+from relief_service.dependencies import PAGE_SIZE, Caller, IdempotencyKey, Limit, PageToken
+from relief_service.problems import documented
+from relief_service.routes import Page, resource
+from relief_worker.monitors import baselines, batches, lifecycle, store
+from relief_worker.monitors.examples import MONITOR
+from relief_worker.monitors.models import (
+    BaselineRequest,
+    Batch,
+    BatchRequest,
+    Monitor,
+    MonitorPatch,
+    MonitorRequest,
+)
+
+router = resource("/monitors", "monitors")
+MonitorId = Annotated[str, Path(description="The monitor's id.", examples=[MONITOR["id"]])]
+
+
+class MonitorPage(Page[Monitor]):
+    """A page of monitors."""
+
+
+@router.post("", status_code=201, responses=documented(400, 404, 409, 413, 415, 429, 507))
+def create_monitor(
+    call: Caller, body: MonitorRequest, response: Response, key: IdempotencyKey = None
+) -> Monitor:
+    """Watch for drift from a baseline. The monitor takes batches and checks at once."""
+    monitor = lifecycle.create(call.backend, call.tenant, body, call.idempotency(key, body))
+    response.headers["Location"] = f"/v1/monitors/{monitor.id}"
+    return monitor
+
+
+@router.get("")
+def list_monitors(
+    call: Caller, limit: Limit = PAGE_SIZE, page_token: PageToken = None
+) -> MonitorPage:
+    """List monitors, newest first."""
+    found, token = store.page(call.backend, call.tenant, limit, page_token)
+    return MonitorPage(items=found, next_page_token=token)
+
+
+@router.get("/{id}", responses=documented(404))
+def get_monitor(call: Caller, id: MonitorId) -> Monitor:
+    """Get a monitor's settings, latest verdict and next run."""
+    return store.get(call.backend, call.tenant, id)
+
+
+@router.patch("/{id}", responses=documented(400, 404, 413, 415, 507))
+def update_monitor(call: Caller, id: MonitorId, body: MonitorPatch) -> Monitor:
+    """Change settings, or pause or resume the schedule."""
+    return lifecycle.update(call.backend, call.tenant, id, body)
+
+
+@router.delete("/{id}", status_code=204, responses=documented(404))
+def delete_monitor(call: Caller, id: MonitorId) -> None:
+    """Delete a monitor with its rows, checks, alerts and deliveries. Datasets stay."""
+    lifecycle.delete(call.backend, call.tenant, id)
+
+
+@router.post("/{id}/baseline", responses=documented(400, 404, 409, 413, 415, 429, 507))
+def replace_baseline(
+    call: Caller, id: MonitorId, body: BaselineRequest, key: IdempotencyKey = None
+) -> Monitor:
+    """Replace the baseline, which closes drift alerts. `{}` takes the latest verdict's window."""
+    idempotency = call.idempotency(key, body)
+    return baselines.replace_baseline(call.backend, call.tenant, id, body, idempotency)
+
+
+@router.post("/{id}/batches", status_code=201, responses=documented(400, 404, 413, 415, 429, 507))
+def create_batch(
+    call: Caller, id: MonitorId, body: BatchRequest, key: IdempotencyKey = None
+) -> Batch:
+    """Add labelled rows for the next check. They are copied, so their dataset may be deleted."""
+    return batches.add(call.backend, call.tenant, id, body, call.idempotency(key, body))
+
+
+@router.delete("/{id}/batches", status_code=204, responses=documented(404))
+def discard_batches(call: Caller, id: MonitorId) -> None:
+    """Discard the rows that wait for a verdict."""
+    batches.discard(call.backend, call.tenant, id)

@@ -1,0 +1,137 @@
+"""A monitor's baseline. It is set by the step that submits the job which scores it."""
+
+from dataclasses import dataclass, replace
+
+from relief_core.drift.options import FEWEST_ROWS
+from relief_core.errors import InputError
+from relief_core.problem import plan
+from relief_core.request import ScoreRequest
+from relief_worker import clock, datasets, jobs
+from relief_worker.backend import Backend
+from relief_worker.errors import Conflict
+from relief_worker.jobs import JobRequest
+from relief_worker.monitors import rows, store
+from relief_worker.monitors.changes import Change
+from relief_worker.monitors.models import Baseline, BaselineRequest, Monitor
+from relief_worker.monitors.store import Record, State
+from relief_worker.sources import Source, keep_table
+from relief_worker.store.database import NOTHING, Step
+from relief_worker.store.work import Idempotency, Order, Work
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A baseline that is ready to be set: its job, and the fields of `State` that describe it."""
+
+    order: Order
+    fields: dict[str, object]
+
+    def submit(self, backend: Backend, before: Step, idempotency: Idempotency | None) -> Work:
+        step = before + self.order.on_submit
+        return backend.work.submit(replace(self.order, on_submit=step, idempotency=idempotency))
+
+
+def listing(monitor_id: str) -> str:
+    return f"baselines:{monitor_id}"
+
+
+def draft(backend: Backend, monitor_id: str, source: Source, request: JobRequest) -> Draft:
+    planned = plan(source.table, request)
+    if len(planned.rows) < FEWEST_ROWS:
+        raise InputError(
+            f"The baseline has {len(planned.rows)} rows with a target, and a check needs at least "
+            f"{FEWEST_ROWS}. Give it more; several hundred make a sensitive monitor."
+        )
+    order = jobs.order(backend, source, request, monitor_id)
+    name = f"{monitor_id}/{order.id}"
+    if source.dataset_id:
+        file = datasets.table_file(source.dataset_id)
+        keep = datasets.hold(source.tenant, source.dataset_id, monitor_id)
+    else:
+        file, keep = name, keep_table(backend, name, source.table)
+    json = request.model_dump_json(include=set(ScoreRequest.model_fields), exclude_unset=True)
+    document, keep_document = backend.files.put_document(f"{name}.json", json.encode())
+    baseline = Baseline(
+        job_id=order.id,
+        dataset_id=source.dataset_id,
+        target=request.target,
+        task=planned.target.task,
+        rows=len(planned.rows),
+        created_at=clock.now(backend),
+    )
+    step = order.on_submit + keep + keep_document
+    return Draft(
+        replace(order, listing=listing(monitor_id), on_submit=step),
+        {
+            "baseline": baseline,
+            "baseline_file": file,
+            "width": len(source.table.names),
+            "request": document,
+        },
+    )
+
+
+def let_go(record: Record) -> Step:
+    dataset_id = record.state.baseline.dataset_id
+    return datasets.let_go(dataset_id, record.id) if dataset_id else NOTHING
+
+
+def replace_baseline(
+    backend: Backend,
+    tenant: str,
+    id: str,
+    asked: BaselineRequest,
+    idempotency: Idempotency | None = None,
+) -> Monitor:
+    def once(record: Record) -> None:
+        if backend.work.repeated(tenant, idempotency):
+            return
+        source, request = _resolve(backend, record, asked)
+        new, change = draft(backend, id, source, request), Change(backend, record)
+        change.add(let_go(record))
+        change.close_alerts("drift", "baseline_replaced")
+        change.set(**new.fields, judged=None, verdict=None, verdict_check_id=None)
+        if not _watches_no_more(backend, record.state, source, request):
+            change.set(waiting=None)
+        new.submit(backend, change.step(), idempotency)
+
+    store.change(backend, tenant, id, once)
+    return store.get(backend, tenant, id)
+
+
+def _resolve(backend: Backend, record: Record, asked: BaselineRequest) -> tuple[Source, JobRequest]:
+    given = {name: getattr(asked, name) for name in asked.model_fields_set - {"data", "dataset_id"}}
+    present = store.request_of(backend, record.state)
+    if asked.dataset_id or asked.data:
+        source = asked.open(backend, record.tenant)
+        if asked.target is not None:
+            return source, asked
+    elif window := store.latest_window(backend, record.state):
+        source = Source(window, [], record.tenant, None)
+        present = rows.for_window(present, window, record.state.baseline.task)
+    else:
+        raise Conflict(
+            "No check has reached a verdict under this baseline, so there is no window to take "
+            "its place. Give `dataset_id` or `data`."
+        )
+    fields = {name: getattr(present, name) for name in present.model_fields_set} | given
+    fields["target"] = asked.target or present.target
+    try:
+        return source, BaselineRequest.model_validate(fields)
+    except ValueError:
+        raise InputError(
+            "These fields conflict with the present baseline's `selection`. Give that too, or a "
+            "whole job body with `target`."
+        ) from None
+
+
+def _watches_no_more(backend: Backend, state: State, source: Source, request: JobRequest) -> bool:
+    """Waiting rows hold only the columns that were watched, and would seem to lack any others."""
+    before = store.request_of(backend, state)
+    names = backend.files.table(state.baseline_file).names
+
+    def columns(all_names: list[str], one: ScoreRequest) -> set[str | None]:
+        return {*(one.features or all_names), one.group} - {*one.exclude}
+
+    now = columns(list(source.table.names), request) - {request.target, None}
+    return request.target == before.target and now <= columns(list(names), before)

@@ -1,0 +1,146 @@
+"""Pushed rows. The monitor keeps its own copy until a check has taken them."""
+
+from dataclasses import dataclass
+
+from relief_core.errors import InputError
+from relief_worker import clock
+from relief_worker.backend import Backend
+from relief_worker.errors import NotFound, TooBusy
+from relief_worker.monitors import rows, store
+from relief_worker.monitors.changes import Change
+from relief_worker.monitors.models import Batch, BatchRequest
+from relief_worker.monitors.store import Record
+from relief_worker.sources import Source, keep_table
+from relief_worker.store import keys
+from relief_worker.store.database import NOTHING, Step, new_id, write
+from relief_worker.store.work import Idempotency
+from relief_worker.tables.limits import TooLarge
+
+RECEIPTS_KEPT = 1_000
+# A check holds the batches, their aligned copies and the joined window, in float64.
+BYTES_PER_CELL = 3 * 8
+
+
+@dataclass(frozen=True)
+class Pending:
+    file: str
+    rows: int
+
+
+def add(
+    backend: Backend,
+    tenant: str,
+    monitor_id: str,
+    request: BatchRequest,
+    idempotency: Idempotency | None = None,
+) -> Batch:
+    record = store.load(backend, tenant, monitor_id)
+    if first := _repeated(backend, record, idempotency):
+        return first
+    source, id = request.open(backend, tenant), new_id("batch")
+    n_rows = len(rows.labelled(source.table, record.state.baseline.target))
+    _check_room(backend, record, source)
+    file = f"{monitor_id}/{id}"
+    keep = keep_table(backend, file, source.table)
+
+    def once(record: Record) -> Batch:
+        if first := _repeated(backend, record, idempotency):
+            backend.files.abandon(keep)
+            return first
+        total = record.pending_rows + n_rows
+        batch = Batch(
+            id=id, monitor_id=monitor_id, rows=n_rows, pending_rows=total, notes=source.notes
+        )
+        step = _appended(backend, record, Pending(file, n_rows)) + keep
+        backend.database.apply(step + _receipt(backend, record, batch, idempotency))
+        return batch
+
+    try:
+        return store.change(backend, tenant, monitor_id, once)
+    except (NotFound, InputError):
+        backend.files.abandon(keep)
+        raise
+
+
+def _check_room(backend: Backend, record: Record, source: Source) -> None:
+    settings, table = backend.settings, source.table
+    if backend.database.redis.llen(keys.BATCHES + record.id) >= settings.max_batches:
+        raise TooBusy(
+            f"{settings.max_batches:,} batches wait for a check, which is the limit "
+            "(RELIEF_MAX_BATCHES). Run a check, or give the monitor a schedule."
+        )
+    cells = table.values.size * (1 + record.pending_rows / table.n_rows)
+    if cells * BYTES_PER_CELL > settings.max_job_bytes:
+        raise TooLarge(
+            f"With this batch, a check would need more than {settings.max_job_bytes / 1e6:,.0f} MB "
+            "of memory (RELIEF_MAX_JOB_BYTES). Run a check first, or send fewer rows."
+        )
+
+
+def _appended(backend: Backend, record: Record, batch: Pending) -> Step:
+    """It leaves the revision alone, so that a stream of batches cannot starve a check."""
+    now, total = clock.now(backend), str(record.batch_rows + batch.rows)
+    step = record.unchanged() + Step(requires=((record.key, "batch_rows", str(record.batch_rows)),))
+    step += write("RPUSH", keys.BATCHES + record.id, f"{batch.file} {batch.rows}")
+    step += write("HSET", record.key, "batch_rows", total, "batch_at", clock.to_stored(now))
+    schedule = record.state.options.schedule
+    if schedule and schedule.new_rows_fraction:
+        step += record.run_next(record.state.first_run(now, record.pending_rows + batch.rows))
+    return step
+
+
+def _repeated(backend: Backend, record: Record, idempotency: Idempotency | None) -> Batch | None:
+    if idempotency is None:
+        return None
+    receipt = backend.database.redis.hget(keys.RECEIPTS + record.id, idempotency.key)
+    if receipt is None:
+        return None
+    id, fingerprint, json = receipt.split(" ", 2)
+    if fingerprint != idempotency.fingerprint:
+        raise InputError(
+            f"This Idempotency-Key added '{id}', with a different request. "
+            "Repeat that request unchanged, or use a new key."
+        )
+    return Batch.model_validate_json(json)
+
+
+def _receipt(
+    backend: Backend, record: Record, batch: Batch, idempotency: Idempotency | None
+) -> Step:
+    """A receipt begins with the batch's id, so receipts sort by age."""
+    if idempotency is None:
+        return NOTHING
+    redis, key = backend.database.redis, keys.RECEIPTS + record.id
+    receipt = f"{batch.id} {idempotency.fingerprint} {batch.model_dump_json()}"
+    step = Step((("HSET", key, idempotency.key, receipt),), ((key, idempotency.key, ""),))
+    if redis.hlen(key) >= 2 * RECEIPTS_KEPT:
+        receipts = redis.hgetall(key)
+        step += write("HDEL", key, *sorted(receipts, key=receipts.get)[:RECEIPTS_KEPT])
+    return step
+
+
+def pending(backend: Backend, monitor_id: str, through: str | None) -> list[Pending]:
+    """The batches up to the list's entry `through`. None are left if that one has gone."""
+    entries = backend.database.redis.lrange(keys.BATCHES + monitor_id, 0, -1) if through else []
+    wanted = entries[: entries.index(through) + 1] if through in entries else []
+    return [Pending(file, int(count)) for file, count in map(str.split, wanted)]
+
+
+def taken(record: Record, batches: list[Pending]) -> Step:
+    """Removes the oldest batches."""
+    step = write("LTRIM", keys.BATCHES + record.id, str(len(batches)), "-1")
+    step += write("HINCRBY", record.key, "batch_rows", str(-sum(batch.rows for batch in batches)))
+    return step + store.drop(*(batch.file for batch in batches))
+
+
+def discard(backend: Backend, tenant: str, monitor_id: str) -> None:
+    """Forgets every row that waits for a verdict."""
+
+    def once(record: Record) -> None:
+        change = Change(backend, record)
+        newest = backend.database.redis.lindex(keys.BATCHES + monitor_id, -1)
+        change.add(taken(record, pending(backend, monitor_id, newest)))
+        change.set(waiting=None)
+        change.commit()
+
+    store.change(backend, tenant, monitor_id, once)

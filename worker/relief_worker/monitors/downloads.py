@@ -1,0 +1,84 @@
+"""Fetches a check's source before a worker spends a slot on it."""
+
+import re
+import secrets
+from asyncio import to_thread
+from pathlib import Path
+
+import httpx
+
+from relief_core.errors import InputError
+from relief_worker import outbound
+from relief_worker.attempts import Postponed
+from relief_worker.backend import Backend
+from relief_worker.courier import Errands, Lanes
+from relief_worker.errors import DiskFull
+from relief_worker.monitors import checks, store
+from relief_worker.store import keys
+from relief_worker.store.database import Step, write
+
+CHUNK_BYTES = 2**20
+
+
+def downloaded(backend: Backend, check_id: str) -> Path | None:
+    """The file that was fetched for a check. None if the monitor no longer has a source."""
+    file, error = backend.database.redis.hmget(keys.WORK + check_id, "source", "source_error")
+    if error:
+        raise InputError(f"The source could not be fetched. {error}")
+    if file is None:
+        raise Postponed
+    return backend.files.bucket.path(file) if file else None
+
+
+async def download(backend: Backend, lanes: Lanes, id: str) -> Step:
+    key = keys.WORK + id
+    awaited = ((key, "kind", checks.KIND), (key, "finished_at", ""), (key, "source", ""))
+    step = Step(requires=awaited) + write("ZREM", keys.DOWNLOADS, id)
+    url = await to_thread(_url, backend, id)
+    if url is None:
+        return step + write("HSET", key, "source", "")
+    # Only the extension, which hints at the format, is taken from a URL that may hold a token.
+    extension = re.findall(r"(?:\.[A-Za-z0-9]{1,8}){0,2}$", httpx.URL(url).path)[0]
+    name = f"{checks.download_folder(id)}/{secrets.token_hex(8)}{extension}"
+    try:
+        outbound.check_allowed(backend.settings, url, "source_url")
+        async with lanes.to(url):
+            with backend.files.scratch() as folder:
+                await _fetch(backend, url, folder / "source")
+                keep = await to_thread(backend.files.put, name, folder / "source")
+    except (InputError, DiskFull, outbound.Unreachable) as error:
+        return step + write("HSET", key, "source_error", str(error))
+    return step + keep + write("HSET", key, "source", name)
+
+
+def _url(backend: Backend, check_id: str) -> str | None:
+    work = backend.work.find(check_id)
+    record = store.find(backend, checks.monitor_of(work)) if work else None
+    return record.state.options.source_url if record else None
+
+
+async def _fetch(backend: Backend, url: str, target: Path) -> None:
+    """Saves the bytes as they come. The table reader unpacks gzip, within its own limit."""
+    settings, headers = backend.settings, {"Accept-Encoding": "identity"}
+    too_large = InputError(
+        f"It is larger than the limit of {settings.max_upload_bytes:,} bytes "
+        "(RELIEF_MAX_UPLOAD_BYTES). Export fewer rows."
+    )
+    async with outbound.call("GET", url, settings.source_seconds, headers) as response:
+        if not response.is_success:
+            raise InputError(outbound.refusal(response))
+        if int(response.headers.get("content-length", 0)) > settings.max_upload_bytes:
+            raise too_large
+        with target.open("wb") as file:
+            async for chunk in response.aiter_raw(CHUNK_BYTES):
+                if file.tell() + len(chunk) > settings.max_upload_bytes:
+                    raise too_large
+                backend.files.check_room(len(chunk))
+                await to_thread(file.write, chunk)
+
+
+def _wake(backend: Backend, id: str) -> None:
+    backend.broker.send("perform", id, "short")
+
+
+DOWNLOADS = Errands(keys.DOWNLOADS, download, _wake)
