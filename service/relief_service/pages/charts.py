@@ -32,6 +32,12 @@ class Axis:
         return cls(marks[0], marks[-1], [(mark, number(mark, decimals)) for mark in marks])
 
     @classmethod
+    def of_bars(cls, values: Iterable[float]) -> Self:
+        """Just wide enough for bars that start at 0."""
+        ends = [0, 1e-9, *values]
+        return cls(min(ends), max(ends))
+
+    @classmethod
     def counting_to(cls, last: float) -> Self:
         """From 1, with most room for the first few."""
         powers = [10**exponent for exponent in range(len(str(int(last))))]

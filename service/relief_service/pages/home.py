@@ -7,9 +7,11 @@ from relief_service.pages.file_names import file_name
 from relief_service.pages.rendering import HOME_POLICY, page, render
 from relief_worker import jobs
 from relief_worker.jobs import Job
+from relief_worker.monitors import store
 from relief_worker.tables.options import ReadOptions
 
-RECENT = 10
+MOST_JOBS = 10
+MOST_MONITORS = 50
 
 router = APIRouter(include_in_schema=False)
 
@@ -21,7 +23,8 @@ def get_home() -> Response:
 
 @router.get("/recent")
 def get_recent(call: Caller) -> Response:
-    found, _ = call.backend.work.page(jobs.listing(call.tenant), RECENT, None)
+    found, _ = call.backend.work.page(jobs.listing(call.tenant), MOST_JOBS, None)
     recent = [Job.of(work) for work in found]
     files = {id: file_name(call, id) for id in {job.dataset_id for job in recent}}
-    return page(render("recent.html", jobs=recent, files=files, monitors=[]))
+    monitors, more = store.page(call.backend, call.tenant, MOST_MONITORS, None)
+    return page(render("recent.html", jobs=recent, files=files, monitors=monitors, more=more))

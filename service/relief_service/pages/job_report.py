@@ -19,7 +19,7 @@ BEST_ROWS = 20
 FURTHER_ROWS = 20
 CURVE_POINTS = 200
 # The evidence bars end at this many noise floors, so that one giant does not flatten the rest.
-LONGEST_EVIDENCE = 5
+LONGEST_EVIDENCE = 10
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,7 @@ class JobReport:
 
     @cached_property
     def weight_axis(self) -> Axis:
-        weights = [0.0, *(feature.weight for feature in self.rows)]
-        return Axis(min(weights), max(*weights, 1e-9))
+        return Axis.of_bars(feature.weight for feature in self.rows)
 
     @cached_property
     def evidence_axis(self) -> Axis:
@@ -108,6 +107,12 @@ class JobReport:
         features = self.ranking.features
         ranks = np.unique(np.geomspace(1, len(features), CURVE_POINTS).round().astype(int))
         return [(rank, features[rank - 1].weight) for rank in ranks.tolist()]
+
+    @property
+    def kept_on_curve(self) -> list[Feature]:
+        ranks = {int(rank) for rank, _ in self.curve} | {feature.rank for feature in self.rows}
+        features = (self.ranking.features[rank - 1] for rank in sorted(ranks))
+        return [feature for feature in features if feature.name in self.kept]
 
     @cached_property
     def noise_weights(self) -> tuple[float, float] | None:

@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 from relief_core.notes import counted
 
 STATIC = Path(__file__).with_name("static")
-LONGEST_NAME = 120
+LONGEST_NAME = 80
 
 _STYLE = (STATIC / "report.css").read_text(encoding="utf-8")
 _STYLE_HASH = b64encode(sha256(_STYLE.encode()).digest()).decode()
@@ -31,7 +31,7 @@ def shortened(name: str) -> str:
 
 def with_code(message: str) -> Markup:
     """A message of the API, with the `fields` that it names set as code."""
-    return Markup(re.sub(r"`([\w.=]+)`", r"<code>\1</code>", str(escape(message))))
+    return Markup(re.sub(r"`([^`\s]+)`", r"<code>\1</code>", str(escape(message))))
 
 
 def number(value: float, decimals: int = 3) -> str:

@@ -8,10 +8,12 @@ from relief_service.dependencies import Caller
 from relief_service.offload import by_size
 from relief_service.pages.file_names import file_name
 from relief_service.pages.job_report import Origin, job_report
+from relief_service.pages.monitor_report import History, monitor_report, read_history
 from relief_service.pages.rendering import page
 from relief_service.problems import documented
 from relief_service.routes import resource
 from relief_service.routes.jobs import JobId
+from relief_service.routes.monitors import MonitorId
 from relief_service.routes.results import Chosen, Result, Scored
 from relief_worker import jobs
 from relief_worker.jobs import Job
@@ -38,3 +40,13 @@ async def get_job_report(
     """Get a job's answer as a page to read or send on. A `rule` moves the cut."""
     size = len(result) + (scored.stat().st_size if scored else 0)
     return page(await by_size(size, job_report, result, origin, selection, scored))
+
+
+def _history(call: Caller, id: MonitorId) -> History:
+    return read_history(call.backend, call.tenant, id)
+
+
+@router.get("/monitors/{id}/report", response_class=Response)
+async def get_monitor_report(history: Annotated[History, Depends(_history)]) -> Response:
+    """Get a monitor's verdict, weights over time, alerts and latest 100 checks as a page."""
+    return page(await by_size(history.size, monitor_report, history))

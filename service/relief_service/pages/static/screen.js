@@ -31,7 +31,7 @@ export function showProgress(title, text, fraction) {
 
 // The API's messages put the names of fields in backticks.
 export function prose(message) {
-  return message.split(/`([\w.=]+)`/).map((text, index) =>
+  return message.split(/`([^`\s]+)`/).map((text, index) =>
     index % 2 ? Object.assign(document.createElement("code"), { textContent: text }) : text,
   );
 }

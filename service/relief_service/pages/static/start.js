@@ -15,6 +15,10 @@ export async function showStart(signal) {
 }
 
 async function read() {
+  // A browser will not send a file that was edited after it was chosen, nor a folder.
+  await chosen.slice(0, 1).arrayBuffer().catch(() => {
+    throw new Error(`${chosen.name} has changed since you chose it, or is not a file. Choose it again.`);
+  });
   const form = new FormData($("reading-form"));
   form.append("file", chosen);
   const onProgress = (sent) =>
