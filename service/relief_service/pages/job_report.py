@@ -1,5 +1,6 @@
 """What the job report shows of a ranking. Its size does not grow with the table's width."""
 
+import sys
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -49,8 +50,9 @@ class JobReport:
 
     @cached_property
     def false_discovery_rate(self) -> float:
-        rate = self.selection.value if self.selection.rule == "significant" else None
-        return rate or FALSE_DISCOVERY_RATE
+        """A lax selection keeps more features, but must not get noise called a finding."""
+        asked = self.selection.value if self.selection.rule == "significant" else None
+        return min(asked or 1, FALSE_DISCOVERY_RATE)
 
     def stands_out(self, feature: Feature) -> bool:
         return feature.q_value is not None and feature.q_value <= self.false_discovery_rate
@@ -75,7 +77,7 @@ class JobReport:
         if test is None:
             return None
         share = max(len(self.standing_out), 1) / max(test.tested, 1)
-        return -NormalDist().inv_cdf(min(share * self.false_discovery_rate, 1 - 1e-9))
+        return -NormalDist().inv_cdf(max(share * self.false_discovery_rate, sys.float_info.min))
 
     @cached_property
     def rows(self) -> list[Feature]:
@@ -85,6 +87,11 @@ class JobReport:
             return features
         further = [f for f in features[BEST_ROWS:] if f.name in self.kept or self.stands_out(f)]
         return features[:BEST_ROWS] + further[:FURTHER_ROWS]
+
+    @property
+    def analysed_rows(self) -> list[Feature]:
+        """Fewer, for the tables of stability and comparison."""
+        return self.rows[:BEST_ROWS]
 
     @cached_property
     def cut(self) -> int:
@@ -97,7 +104,7 @@ class JobReport:
 
     @cached_property
     def evidence_axis(self) -> Axis:
-        floor = max(self.noise_floor or 0, 1)
+        floor = self.noise_floor or 1
         highest = max(feature.z_score or 0 for feature in self.rows)
         return Axis(0, min(max(highest, 1.5 * floor), LONGEST_EVIDENCE * floor))
 

@@ -1,5 +1,6 @@
 """What the monitor report shows of a monitor's checks and alerts."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
@@ -48,8 +49,9 @@ def read_history(backend: Backend, tenant: str, id: str) -> History:
             break
         works[work.id] = work
         if work.result and work.id not in results:
-            results[work.id] = backend.files.document(work.result)
-            size += len(results[work.id])
+            with suppress(FileNotFoundError):  # trimmed meanwhile
+                results[work.id] = backend.files.document(work.result)
+                size += len(results[work.id])
     listed = [
         *alerts.page(backend, tenant, MOST_ALERTS, None, id, "open")[0],
         *alerts.page(backend, tenant, MOST_ALERTS, None, id, "closed")[0],

@@ -1,0 +1,36 @@
+"""Tables that are hard to show, and checks that several tests make."""
+
+import numpy as np
+
+MARKUP = '<img src=x onerror="alert(1)">&amp;</td>'
+CHINESE = "主轴轴承温度（摄氏度）"
+LONG = "bearing_temperature_" * 12 + "end"
+TARGET = "</title><b>故障</b>"
+PHONE = {"width": 360, "height": 740}
+
+
+def inline(columns):
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return {"columns": list(columns), "rows": [list(row) for row in rows]}
+
+
+def awkward(seed=0, cause=MARKUP):
+    """Five features. The target follows `cause` and the Chinese one, which `copy` repeats."""
+    values = np.random.default_rng(seed).normal(size=(4, 300)).round(3)
+    columns = dict(zip([MARKUP, CHINESE, LONG, "plain"], values, strict=True))
+    target = np.where(columns[cause] + columns[CHINESE] > 0, "是", "否")
+    return inline(columns | {"copy": 2 * columns[CHINESE], TARGET: target})
+
+
+def noise():
+    values = np.random.default_rng(0).normal(size=(6, 150)).round(3)
+    return inline(dict(zip("abcdey", values, strict=True)))
+
+
+def fits_a_phone(page):
+    page.set_viewport_size(PHONE)
+    return page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def has_no_injected_markup(page):
+    return page.locator("img, b").count() == 0
