@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 from functools import partial
 from importlib.metadata import version
 from threading import Event
-from typing import Any
 
 from fastapi import FastAPI
 from fastapi.routing import APIRoute
@@ -18,7 +17,7 @@ from relief_service.access import Gate
 from relief_service.bodies import parse
 from relief_service.observer import Observer
 from relief_service.offload import in_process
-from relief_service.problems import Problem, answer_with_problems
+from relief_service.problems import answer_with_problems
 from relief_service.routes import (
     alerts,
     algorithms,
@@ -71,7 +70,6 @@ def create_app(settings: Settings) -> FastAPI:
     answer_with_problems(app)
     app.add_middleware(Gate, settings)
     app.add_middleware(Observer, registry)
-    _declare_problem_schema(app)
     return app
 
 
@@ -100,15 +98,3 @@ async def _connected(
     tasks.cancel()
     await asyncio.wait([tasks])
     tasks.exception()
-
-
-def _declare_problem_schema(app: FastAPI) -> None:
-    """Routes refer to it by name only, so FastAPI does not find it."""
-    generate = app.openapi
-
-    def openapi() -> dict[str, Any]:
-        document = generate()
-        document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
-        return document
-
-    app.openapi = openapi  # type: ignore[method-assign]

@@ -1,5 +1,6 @@
 """The two ways in which a request names a table: a dataset's id, or rows in the body."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Annotated, Self, TypeAlias
@@ -8,7 +9,7 @@ from pydantic import ConfigDict, FailFast, Field, PrivateAttr, ValidationInfo, m
 
 from relief_core.model import Model
 from relief_core.notes import Note
-from relief_core.table import Table
+from relief_core.table import ColumnType, Table
 from relief_worker import datasets
 from relief_worker.backend import Backend
 from relief_worker.store.database import NOTHING, Step
@@ -39,15 +40,18 @@ class InlineTable(Model):
     _notes: list[Note] = PrivateAttr()
 
     @model_validator(mode="after")
-    def _read(self, info: ValidationInfo) -> Self:
-        """Given limits as the context, trades the rows for a table, which is far smaller.
+    def _read_when_parsed(self, info: ValidationInfo) -> Self:
+        """A request is parsed with the limits as the context."""
+        return self.read(info.context) if isinstance(info.context, TableLimits) else self
+
+    def read(self, limits: TableLimits, types: Mapping[str, ColumnType] | None = None) -> Self:
+        """Trades the rows for a table, which is far smaller.
 
         A digest stays in their place, so that a dump still tells different requests apart.
         """
-        if isinstance(info.context, TableLimits):
-            read = read_inline(self.columns, self.rows, info.context)
-            self._table, self._notes = read.table, read.notes
-            self.rows[:] = [[sha256(self.model_dump_json().encode()).hexdigest()]]
+        read = read_inline(self.columns, self.rows, limits, types)
+        self._table, self._notes = read.table, read.notes
+        self.rows[:] = [[sha256(self.model_dump_json().encode()).hexdigest()]]
         return self
 
 

@@ -2,9 +2,11 @@
 
 from typing import Annotated
 
+from anyio import to_thread
 from fastapi import Path, Response
 
 from relief_service.dependencies import PAGE_SIZE, Caller, IdempotencyKey, Limit, PageToken
+from relief_service.offload import by_size
 from relief_service.problems import documented
 from relief_service.routes import Page, resource
 from relief_worker.monitors import baselines, batches, lifecycle, store
@@ -17,6 +19,8 @@ from relief_worker.monitors.models import (
     MonitorPatch,
     MonitorRequest,
 )
+
+BYTES_PER_CELL = 8
 
 router = resource("/monitors", "monitors")
 MonitorId = Annotated[str, Path(description="The monitor's id.", examples=[MONITOR["id"]])]
@@ -73,11 +77,17 @@ def replace_baseline(
 
 
 @router.post("/{id}/batches", status_code=201, responses=documented(400, 404, 413, 415, 429, 507))
-def create_batch(
+async def create_batch(
     call: Caller, id: MonitorId, body: BatchRequest, key: IdempotencyKey = None
 ) -> Batch:
     """Add labelled rows for the next check. They are copied, so their dataset may be deleted."""
-    return batches.add(call.backend, call.tenant, id, body, call.idempotency(key, body))
+    backend, tenant = call.backend, call.tenant
+    if body.data:
+        types = await to_thread.run_sync(batches.column_types, backend, tenant, id)
+        size = BYTES_PER_CELL * len(body.data.rows) * len(body.data.columns)
+        body = await by_size(size, body.read, backend.settings, types)
+    idempotency = call.idempotency(key, body)
+    return await to_thread.run_sync(batches.add, backend, tenant, id, body, idempotency)
 
 
 @router.delete("/{id}/batches", status_code=204, responses=documented(404))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from relief_core.errors import InputError
+from relief_core.table import ColumnType
 from relief_worker import clock
 from relief_worker.backend import Backend
 from relief_worker.errors import NotFound, TooBusy
@@ -25,6 +26,13 @@ BYTES_PER_CELL = 3 * 8
 class Pending:
     file: str
     rows: int
+
+
+def column_types(backend: Backend, tenant: str, monitor_id: str) -> dict[str, ColumnType]:
+    """What `BatchRequest.read` needs."""
+    state = store.load(backend, tenant, monitor_id).state
+    baseline = backend.files.table(state.baseline_file)
+    return rows.categories(baseline, store.request_of(backend, state))
 
 
 def add(

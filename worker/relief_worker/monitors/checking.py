@@ -25,11 +25,14 @@ BYTES_PER_FETCHED_CELL = 4
 
 def run_check(attempt: Attempt) -> Outcome:
     backend, id = attempt.backend, checks.monitor_of(attempt.work)
+    payload = CheckPayload.model_validate_json(attempt.payload())
+    file = downloads.downloaded(attempt) if payload.fetches else None
+    has_turn = backend.database.redis.lindex(keys.TURNS + id, 0) == attempt.work.id
     record = store.find(backend, id)
-    if record is None or backend.database.redis.lindex(keys.TURNS + id, 0) != attempt.work.id:
+    if record is None or not has_turn:
         raise Postponed
     try:
-        return _Check(attempt, record).outcome()
+        return _Check(attempt, record).outcome(file, payload.last_batch)
     except FileNotFoundError:
         since = store.find(backend, id)
         if since and since.revision == record.revision:
@@ -47,11 +50,9 @@ class _Check:
         self._change = Change(attempt.backend, record)
         self._notes: list[Note] = []
 
-    def outcome(self) -> Outcome:
+    def outcome(self, file: Path | None, last_batch: str | None) -> Outcome:
         id, change = self._attempt.work.id, self._change
-        payload = CheckPayload.model_validate_json(self._attempt.payload())
-        file = downloads.downloaded(self._backend, id) if payload.fetches else None
-        pushed = batches.pending(self._backend, self._record.id, payload.last_batch)
+        pushed = batches.pending(self._backend, self._record.id, last_batch)
         report, had_rows = self._nothing_new(), False
         if file or pushed or self._state.waiting:
             self._make_room(file, len(pushed))

@@ -5,7 +5,7 @@ import json
 from relief_core.drift import DriftReport
 from relief_core.model import Model
 from relief_worker.backend import Backend
-from relief_worker.errors import NotFound
+from relief_worker.errors import NotFound, TooBusy
 from relief_worker.monitors import store
 from relief_worker.monitors.models import Check, Trigger
 from relief_worker.monitors.store import Record
@@ -16,6 +16,7 @@ from relief_worker.store.work import Idempotency, Order, Work
 
 KIND = "check"
 PAGE_FEATURES = 200_000
+MOST_UNFINISHED = 100
 
 
 class CheckPayload(Model):
@@ -41,6 +42,13 @@ def submit(
     request_id: str = "",
 ) -> Work:
     def once(record: Record) -> Work:
+        if first := backend.work.repeated(tenant, idempotency):
+            return first
+        if backend.database.redis.llen(keys.TURNS + monitor_id) >= MOST_UNFINISHED:
+            raise TooBusy(
+                f"This monitor has {MOST_UNFINISHED} unfinished checks, which is the limit. "
+                "Wait for one with `?wait=`, or cancel some."
+            )
         return start(backend, record, "request", record.unchanged(), idempotency, request_id)
 
     return store.change(backend, tenant, monitor_id, once)

@@ -3,40 +3,58 @@
 import re
 import secrets
 from asyncio import to_thread
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
 
 from relief_core.errors import InputError
 from relief_worker import outbound
-from relief_worker.attempts import Postponed
+from relief_worker.attempts import Attempt, Postponed
 from relief_worker.backend import Backend
 from relief_worker.courier import Errands, Lanes
 from relief_worker.errors import DiskFull
 from relief_worker.monitors import checks, store
 from relief_worker.store import keys
-from relief_worker.store.database import Step, write
+from relief_worker.store.database import Stale, Step, write
 
 CHUNK_BYTES = 2**20
+NO_SOURCE = "-"
 
 
-def downloaded(backend: Backend, check_id: str) -> Path | None:
+def downloaded(attempt: Attempt) -> Path | None:
     """The file that was fetched for a check. None if the monitor no longer has a source."""
-    file, error = backend.database.redis.hmget(keys.WORK + check_id, "source", "source_error")
+    backend, key = attempt.backend, keys.WORK + attempt.work.id
+    file, error = backend.database.redis.hmget(key, "source", "source_error")
     if error:
         raise InputError(f"The source could not be fetched. {error}")
     if file is None:
+        _set_aside(attempt)
         raise Postponed
-    return backend.files.bucket.path(file) if file else None
+    return None if file == NO_SOURCE else backend.files.bucket.path(file)
+
+
+def _set_aside(attempt: Attempt) -> None:
+    """Otherwise many checks of one slow source would crowd the queue by trying every second."""
+    key = keys.WORK + attempt.work.id
+    awaited = Step(requires=((key, "source", ""), (key, "source_error", "")))
+    attempt.release()
+    with suppress(Stale):
+        attempt.backend.database.apply(awaited + _sent_at(attempt.work.id, "-1"))
+
+
+def _sent_at(id: str, time: str) -> Step:
+    """The sweep sends a message for queued work with a time of 0, and none with a time below."""
+    return write("ZADD", keys.QUEUED + "short", "XX", time, id)
 
 
 async def download(backend: Backend, lanes: Lanes, id: str) -> Step:
     key = keys.WORK + id
     awaited = ((key, "kind", checks.KIND), (key, "finished_at", ""), (key, "source", ""))
-    step = Step(requires=awaited) + write("ZREM", keys.DOWNLOADS, id)
+    step = Step(requires=awaited) + write("ZREM", keys.DOWNLOADS, id) + _sent_at(id, "0")
     url = await to_thread(_url, backend, id)
     if url is None:
-        return step + write("HSET", key, "source", "")
+        return step + write("HSET", key, "source", NO_SOURCE)
     # Only the extension, which hints at the format, is taken from a URL that may hold a token.
     extension = re.findall(r"(?:\.[A-Za-z0-9]{1,8}){0,2}$", httpx.URL(url).path)[0]
     name = f"{checks.download_folder(id)}/{secrets.token_hex(8)}{extension}"

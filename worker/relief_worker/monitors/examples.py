@@ -1,5 +1,7 @@
 """The examples that OpenAPI shows for the models."""
 
+from typing import Any
+
 DATASET_ID = "dataset_0665f1c2a9b3d47c1e0a52b9f3"
 _MONITOR_ID = "monitor_0665f1c31d20a85be7704c19d6"
 _CHECK_ID = "check_06667a90c4e1f20b6d38a5e471"
@@ -70,7 +72,7 @@ CHECK = {
     "window_rows": 500,
     "notes": [],
 }
-ALERT = {
+ALERT: dict[str, Any] = {
     "id": "alert_06667a90c9f3b8e2417d0c5a93",
     "monitor_id": _MONITOR_ID,
     "monitor_name": "line-3",

@@ -15,8 +15,6 @@ from relief_worker.store import keys
 from relief_worker.store.database import Stale, delist, enlist, new_id, write
 from relief_worker.store.work import Idempotency
 
-URLS = ("source_url", "webhook_url")
-
 
 def create(
     backend: Backend, tenant: str, request: MonitorRequest, idempotency: Idempotency | None = None
@@ -50,7 +48,7 @@ def _check_count(backend: Backend, tenant: str) -> None:
 
 def _check(options: MonitorOptions, given: set[str], settings: Settings) -> None:
     """Only URLs that are `given`, so that a monitor whose host was delisted can be paused."""
-    for field in given.intersection(URLS):
+    for field in given.intersection(store.URL_FIELDS):
         check_allowed(settings, getattr(options, field), field)
     if options.window_rows and options.window_rows < options.min_rows:
         raise InputError(
@@ -68,7 +66,7 @@ def update(backend: Backend, tenant: str, id: str, patch: MonitorPatch) -> Monit
     def once(record: Record) -> None:
         old, change = record.state.options, Change(backend, record)
         given = {name: getattr(patch, name) for name in patch.model_fields_set}
-        for field in URLS:
+        for field in store.URL_FIELDS:
             # A URL that is sent back as it was shown keeps its password.
             if (url := getattr(old, field)) and given.get(field) == masked(url):
                 del given[field]

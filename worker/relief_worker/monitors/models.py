@@ -3,19 +3,21 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, ValidationInfo, model_validator
 
 from relief_core.drift import DriftOptions, FeatureChange, Finding, Shift, Verdict
 from relief_core.drift.options import FEWEST_ROWS
 from relief_core.model import Model
 from relief_core.notes import Note
 from relief_core.preparation.target import Task
+from relief_core.table import ColumnType
 from relief_worker.jobs import JobRequest
 from relief_worker.monitors import examples
 from relief_worker.monitors.schedule import Schedule
 from relief_worker.outbound import Url
-from relief_worker.sources import TableRequest
+from relief_worker.sources import InlineTable, TableRequest
 from relief_worker.states import WorkState
+from relief_worker.tables.limits import TableLimits
 from relief_worker.tables.options import ReadOptions
 
 Name: TypeAlias = Annotated[str, Field(min_length=1, max_length=200)]
@@ -137,10 +139,27 @@ class Monitor(MonitorOptions):
     """How many of its alerts are open."""
 
 
+class InlineBatch(InlineTable):
+    """Rows sent in the request. The baseline says which columns are categories."""
+
+    @model_validator(mode="after")
+    def _read_when_parsed(self, info: ValidationInfo) -> Self:
+        """Not yet: `BatchRequest.read` does that, once the baseline is known."""
+        return self
+
+
 class BatchRequest(TableRequest):
     """New labelled rows, in the order in which they happened."""
 
     model_config = _example({"dataset_id": examples.DATASET_ID})
+
+    data: InlineBatch | None = None
+    """The rows themselves. Give this or `dataset_id`."""
+
+    def read(self, limits: TableLimits, types: dict[str, ColumnType]) -> Self:
+        if self.data:
+            self.data.read(limits, types)
+        return self
 
 
 class Batch(Model):

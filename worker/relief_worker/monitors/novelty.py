@@ -32,7 +32,8 @@ def fingerprints(table: Table) -> Prints:
         return np.asarray(mixed @ factors, np.uint64)
     step = max(1, CELLS_AT_ONCE // len(factors))
     starts = range(0, max(table.n_rows, 1), step)
-    return np.concatenate([_mixed(table.values[at : at + step]) @ factors for at in starts])
+    parts = [_mixed(table.values[at : at + step]) @ factors for at in starts]
+    return np.asarray(np.concatenate(parts), np.uint64)
 
 
 def _mixed(cells: NDArray[np.floating]) -> Prints:

@@ -14,7 +14,7 @@ from relief_core.preparation.target import Task
 from relief_core.problem import plan, prepare
 from relief_core.request import ScoreRequest
 from relief_core.run import Run
-from relief_core.table import Flags, Indices, Table
+from relief_core.table import ColumnType, Flags, Indices, Table
 from relief_worker.monitors.novelty import Prints, beyond, fingerprints, unseen
 from relief_worker.settings import Settings
 from relief_worker.tables.options import ReadOptions
@@ -22,6 +22,7 @@ from relief_worker.tables.read import read_file
 
 # How much is remembered of the rows that a source no longer lists.
 REMEMBERED_CELLS = 5_000_000
+OPTIONS_HINT = "The monitor's `source_options` takes the fields of an upload."
 
 
 def last(table: Table, count: int, before: int = 0) -> Table:
@@ -36,6 +37,12 @@ def labelled(table: Table, target: str) -> Indices:
             f"New rows need their labels. {unknown_column(target, table.names, 'target')}"
         )
     return np.flatnonzero(~np.isnan(table.column(table.positions[target])))
+
+
+def categories(baseline: Table, request: ScoreRequest) -> dict[str, ColumnType]:
+    """For the reader, which might take them for numbers in other rows."""
+    frozen = freeze(baseline, request)
+    return {frozen.names[position]: "categorical" for position in frozen.levels}
 
 
 def for_window(request: ScoreRequest, window: Table, task: Task) -> ScoreRequest:
@@ -79,14 +86,14 @@ class Frame:
         self, file: Path, options: ReadOptions | None, settings: Settings
     ) -> tuple[Table | None, list[Note]]:
         """A fetched file as it came, or None if it has no rows."""
-        types = {name: self.like.type_of(at) for at, name in enumerate(self.like.names)}
+        types = categories(self.baseline, self.request)
         name = "source" + "".join(file.suffixes)
         try:
             read = read_file(file, name, options or ReadOptions(), settings, types)
         except InputError as error:
             if "no rows" in str(error) or not file.stat().st_size:
                 return None, []
-            raise InputError(f"The source could not be read. {error}") from None
+            raise InputError(f"The source could not be read. {error} {OPTIONS_HINT}") from None
         labelled(read.table, self.request.target)
         return read.table, read.notes
 

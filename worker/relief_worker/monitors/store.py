@@ -21,6 +21,8 @@ from relief_worker.store.database import Stale, Step, write
 
 Reply = TypeVar("Reply")
 
+URL_FIELDS = ("source_url", "webhook_url")
+
 
 class Rows(Model):
     """A stored table. `count` is how many of its last rows are the ones in question."""
@@ -101,11 +103,9 @@ class Record:
     def shown(self) -> Monitor:
         state = self.state
         fields = dict(state.options)
-        urls = {
-            name: masked(url) for name in ("source_url", "webhook_url") if (url := fields[name])
-        }
-        return Monitor.model_construct(
-            **(fields | urls),
+        fields.update({name: masked(fields[name]) for name in URL_FIELDS if fields[name]})
+        return Monitor(
+            **fields,
             id=self.id,
             created_at=state.created_at,
             baseline=state.baseline,
@@ -183,6 +183,5 @@ def request_of(backend: Backend, state: State) -> ScoreRequest:
 
 def latest_window(backend: Backend, state: State) -> Table | None:
     """The rows of the latest verdict."""
-    return (
-        last(backend.files.table(state.judged.file), state.judged.count) if state.judged else None
-    )
+    judged = state.judged
+    return last(backend.files.table(judged.file), judged.count) if judged else None
