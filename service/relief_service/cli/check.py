@@ -49,8 +49,7 @@ def check(
             if file:
                 with service.dataset(file, reading, keep=False) as dataset:
                     service.post(f"{path}/batches", json={"dataset_id": dataset})
-            started = service.post(f"{path}/checks")
-            ended = service.finish(f"{path}/checks/{started['id']}", "check", timeout)
+            ended = service.run("check", f"{path}/checks", None, timeout)
             if report:
                 service.save(f"{path}/report", report)
         if as_json:

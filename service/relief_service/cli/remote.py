@@ -8,11 +8,13 @@ from contextlib import contextmanager, suppress
 from math import inf
 from pathlib import Path
 from typing import Any, TypeAlias
+from uuid import uuid4
 
 import httpx
+import typer
 from rich.progress import Progress, TaskID
 
-from relief_service.cli.terminal import Failure, progress_bars
+from relief_service.cli.terminal import Failure, progress_bars, tell
 
 Json: TypeAlias = dict[str, Any]
 
@@ -62,8 +64,9 @@ class Remote:
         if not file.is_file():
             raise Failure(f"'{file}' is not a file. Give the path of a saved table.")
         with self._bar("Uploading") as bar, self._bars.open(file, "rb", task_id=bar) as table:
-            parts = [(name, (None, value)) for name, value in fields]
-            id = self.post("/v1/datasets", files=[*parts, ("file", (file.name, table))])["id"]
+            parts = [(field, (None, value)) for field, value in fields]
+            name = typer.format_filename(file.name)  # which need not be valid UTF-8
+            id = self.post("/v1/datasets", files=[*parts, ("file", (name, table))])["id"]
         try:
             yield id
         finally:
@@ -71,12 +74,31 @@ class Remote:
                 with suppress(Failure):
                     self.send("DELETE", f"/v1/datasets/{id}")
 
-    def finish(self, path: str, noun: str, timeout: float | None) -> Json:
+    def run(self, noun: str, collection: str, body: Json | None, timeout: float | None) -> Json:
+        """Starts work and returns it once it has succeeded. Work given up on is cancelled."""
+        headers = {"Idempotency-Key": uuid4().hex}
+
+        def start() -> str:
+            return f"{collection}/{self.post(collection, json=body, headers=headers)['id']}"
+
+        path = None
+        try:
+            path = start()
+            return self._finish(noun, path, timeout)
+        except KeyboardInterrupt:
+            with suppress(Failure):
+                # The same key finds the work even if the first answer never came.
+                if self.post(f"{path or start()}/cancel")["status"] == "cancelled":
+                    tell(f"The {noun} is cancelled.")
+            raise
+
+    def _finish(self, noun: str, path: str, timeout: float | None) -> Json:
         """Waits until the work at `path` has succeeded, and shows its progress meanwhile."""
         deadline = time.monotonic() + (inf if timeout is None else timeout)
         with self._bar("Queued") as bar:
             while (work := self._poll(path))["status"] in ("queued", "running"):
                 if time.monotonic() > deadline:
+                    self.post(f"{path}/cancel")
                     raise Failure(
                         f"The {noun} was still {work['status']} after {timeout:g} seconds. "
                         "Raise --timeout, or ask /readyz whether workers are running."

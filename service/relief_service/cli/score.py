@@ -1,11 +1,9 @@
 """`relief score`: from a file to a ranked table."""
 
 import json
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-from uuid import uuid4
+from typing import Annotated, Any
 
 import typer
 
@@ -20,9 +18,6 @@ from relief_service.cli.options import (
     check_outputs,
     pairs,
 )
-
-if TYPE_CHECKING:
-    from relief_service.cli.remote import Remote
 
 FEATURES_SHOWN = 30
 
@@ -64,7 +59,7 @@ def score(
         _method(
             "--set",
             metavar="FIELD=VALUE",
-            help="Any other field of a job, as in algorithm.missing=impute. Repeatable.",
+            help="Any other field of a job, as in validation.model=svm. Repeatable.",
         ),
     ] = None,
     top: Annotated[
@@ -113,7 +108,8 @@ def score(
 
     with terminal.failing_with(1):
         with remote.connect(url, key) as service, service.dataset(file, reading, keep) as dataset:
-            job = _run(service, body | {"dataset_id": dataset}, timeout)
+            ended = service.run("job", "/v1/jobs", body | {"dataset_id": dataset}, timeout)
+            job = f"/v1/jobs/{ended['id']}"
             weights = service.send(
                 "GET", f"{job}/weights", params=query if as_json or as_csv else {}
             )
@@ -126,28 +122,6 @@ def score(
             terminal.show_document(weights.content)
         else:
             terminal.show(*views.ranking_view(weights.json(), top or FEATURES_SHOWN))
-
-
-def _run(service: "Remote", body: dict[str, Any], timeout: float | None) -> str:
-    """The path of a job that has succeeded. One that nobody waits for any more is cancelled."""
-    from relief_service.cli.terminal import Failure, tell
-
-    headers = {"Idempotency-Key": uuid4().hex}
-
-    def submit() -> str:
-        return f"/v1/jobs/{service.post('/v1/jobs', json=body, headers=headers)['id']}"
-
-    try:
-        job = submit()
-        service.finish(job, "job", timeout)
-    except (KeyboardInterrupt, Failure) as stop:
-        with suppress(Failure):
-            # The same key finds the job even if the first answer never came.
-            service.post(f"{submit()}/cancel")
-            if isinstance(stop, KeyboardInterrupt):
-                tell("The job is cancelled.")
-        raise
-    return job
 
 
 def _value(text: str) -> Any:
