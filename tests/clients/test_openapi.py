@@ -47,8 +47,10 @@ def test_everything_has_a_description(document):
     for place, node in objects(document):
         if {"operationId", "in", "properties"} & node.keys() and not node.get("description"):
             bare.append(place)
-        fields = node.get("properties", {})
-        bare += [f"{place}/{name}" for name in fields if not fields[name].get("description")]
+        for name, field in node.get("properties", {}).items():
+            # pydantic leaves out a field's description where its model has the same.
+            if not field.get("description") and "$ref" not in field:
+                bare.append(f"{place}/{name}")
     assert bare == []
 
 
