@@ -86,8 +86,12 @@ def test_a_category_coded_as_numbers_takes_text(watch, site):
     pushed, fetched = coded(1, 200), coded(2, 200)
     pushed[0][3] = fetched[0][3] = "spare"
     baseline = {**inline(coded(0, 400)), "categorical": ["d"]}
-    check = watch(baseline, source_url=site.url("/rows", as_csv(fetched))).check(pushed)
+    monitor = watch(baseline, source_url=site.url("/rows", as_csv(fetched)))
+    check = monitor.check(pushed)
     assert (check.verdict, check.window_rows) == ("stable", 400)
+    monitor.replace_baseline()
+    monitor.replace_baseline(**inline(coded(3, 400)))
+    assert "d" in batches.column_types(monitor.backend, "acme", monitor.id)
 
 
 def test_unfinished_checks_are_bounded(watch, monkeypatch):

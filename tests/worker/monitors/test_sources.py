@@ -12,7 +12,7 @@ from scipy import sparse
 from relief_core.table import Table
 from relief_worker.courier import Lanes
 from relief_worker.monitors.downloads import download
-from relief_worker.monitors.novelty import fingerprints, unseen
+from relief_worker.monitors.novelty import equal_chance, fingerprints, unseen
 from relief_worker.store import keys
 from tests.worker.monitors.line import COLUMNS, Site, as_csv, drip, inline, redirect_to, rows
 
@@ -37,12 +37,30 @@ def test_exactly_the_new_rows_are_found_however_often_rows_are_equal(export, kin
         new += 100
     before = EXPORTS[export](stream, 100, 500)
     file = EXPORTS[export](stream, 500, 500 + new)
-    found = file[unseen(file, before, len(before))]
+    found = file[unseen(file, before, len(before), equal_chance(before))]
     if export == "fresh" and kinds <= 2000:
         assert len(found) >= 0.75 * new  # equal rows by chance cannot always be told from old ones
     else:
         assert sorted(found) == sorted(stream[500 : 500 + new])
-    assert not unseen(file, file, len(file)).any()
+    assert not unseen(file, file, len(file), 0).any()
+
+
+def test_small_fresh_files_of_categories_are_not_mistaken_for_old_rows(watch, site):
+    def coded(seed, count):
+        return [[*(round(cell * 1.5) for cell in row[:4]), row[4]] for row in rows(seed, count)]
+
+    monitor = watch(inline(coded(0, 1000)), source_url=site.url("/rows"), min_rows=1000)
+    for seed in range(1, 9):
+        site.url("/rows", as_csv(coded(seed, 25)))
+        assert monitor.check().window_rows == 25 * seed
+
+
+def test_a_baseline_on_other_columns_starts_the_source_afresh(watch, site):
+    monitor = watch(source_url=site.url("/rows", as_csv(rows(1))))
+    monitor.check()
+    monitor.replace_baseline(**inline(rows(2), list("vwxyz")), target="z")
+    site.url("/rows", as_csv(rows(2) + rows(3), list("vwxyz")))
+    assert monitor.check().window_rows == 400
 
 
 def test_fingerprints_do_not_depend_on_storage():

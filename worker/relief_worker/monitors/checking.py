@@ -95,14 +95,14 @@ class _Check:
         if table is None:
             return []
         self._notes += notes + frame.notes([table])
-        table, state = frame.join([table]), self._state
+        table, baseline, state = frame.join([table]), frame.join([frame.baseline]), self._state
         earlier = self._stored(state.fetched)
         files = [(earlier[0], state.fetched.count)] if state.fetched else []
         is_first = state.fetched_under != state.baseline.job_id
         if is_first:
-            earlier.insert(0, frame.join([frame.baseline]))
-            files.append((earlier[0], earlier[0].n_rows))
-        is_new = rows.new_rows(table, files)
+            earlier.insert(0, baseline)
+            files.append((baseline, baseline.n_rows))
+        is_new = rows.new_rows(table, baseline, files)
         if table.n_rows and (is_first or is_new.any()):
             fetched = self._change.keep(rows.remember(table, frame.join(earlier)), table.n_rows)
             self._change.set(fetched=fetched, fetched_under=state.baseline.job_id)

@@ -66,6 +66,8 @@ async def download(backend: Backend, lanes: Lanes, id: str) -> Step:
                 keep = await to_thread(backend.files.put, name, folder / "source")
     except (InputError, DiskFull, outbound.Unreachable) as error:
         return step + write("HSET", key, "source_error", str(error))
+    except OSError as error:
+        return step + write("HSET", key, "source_error", f"Saving it failed: {error.strerror}.")
     return step + keep + write("HSET", key, "source", name)
 
 

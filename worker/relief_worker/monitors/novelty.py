@@ -16,8 +16,8 @@ from relief_core.table import Flags, Table
 
 Prints: TypeAlias = NDArray[np.uint64]
 
-# Rows count as distinctive while at most this share of a file's different rows recur in it.
-MOST_TWINS = 0.05
+# Rows count as distinctive while at most this share of new ones would equal a known one by chance.
+MOST_MISTAKEN = 0.02
 # Shorter runs of equal rows may be chance.
 SHORTEST_OVERLAP = 20
 CELLS_AT_ONCE = 2**22
@@ -33,7 +33,7 @@ def fingerprints(table: Table) -> Prints:
     step = max(1, CELLS_AT_ONCE // len(factors))
     starts = range(0, max(table.n_rows, 1), step)
     parts = [_mixed(table.values[at : at + step]) @ factors for at in starts]
-    return np.asarray(np.concatenate(parts), np.uint64)
+    return np.concatenate(parts).astype(np.uint64, copy=False)
 
 
 def _mixed(cells: NDArray[np.floating]) -> Prints:
@@ -44,20 +44,31 @@ def _mixed(cells: NDArray[np.floating]) -> Prints:
     return bits ^ (bits >> 32)
 
 
-def unseen(rows: Prints, seen: Prints, latest: int) -> Flags:
-    """Flags the new `rows`. The last `latest` of `seen` are the file before."""
+def equal_chance(rows: Prints) -> float:
+    """Roughly how likely two independent rows are to be equal.
+
+    It counts kinds of row, so that one idle reading repeated all night is a single coincidence.
+    """
     counts = np.unique(rows, return_counts=True)[1]
-    # Counted by kind, so that one idle reading repeated all night is one twin.
-    if np.count_nonzero(counts > 1) <= MOST_TWINS * len(counts):
-        return beyond(rows, seen)
-    before, positions = seen[len(seen) - latest :], np.arange(len(rows))
+    return 2 * int(np.count_nonzero(counts > 1)) / max(len(counts), 1) ** 2
+
+
+def unseen(rows: Prints, seen: Prints, latest: int, chance: float) -> Flags:
+    """Flags the new `rows`. The last `latest` of `seen` are the file before.
+
+    `chance` is the baseline's `equal_chance`, as a small file shows too little of it.
+    """
+    before, chance = seen[len(seen) - latest :], max(chance, equal_chance(rows))
+    for known in (seen, before):
+        mistaken = chance * len(np.unique(known))
+        if mistaken <= MOST_MISTAKEN:
+            return beyond(rows, known)
+    positions = np.arange(len(rows))
     appended, prepended = _overlap(before, rows), _overlap(rows, before)
     if max(appended, prepended) >= min(SHORTEST_OVERLAP, latest, len(rows)):
         return positions >= appended if appended >= prepended else positions < len(rows) - prepended
     is_cumulative = not beyond(before, rows).any()
-    # Fresh rows would have equals in the earlier file about as often as they do in their own.
-    chance = counts[counts > 1].sum() / len(rows) * max(1, latest / len(rows))
-    if is_cumulative or np.isin(rows, before).mean() > chance + 0.1:
+    if is_cumulative or np.isin(rows, before).mean() > 1.5 * mistaken + 0.1:
         return beyond(rows, before)
     return np.ones(len(rows), bool)
 

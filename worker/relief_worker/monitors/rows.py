@@ -15,7 +15,7 @@ from relief_core.problem import plan, prepare
 from relief_core.request import ScoreRequest
 from relief_core.run import Run
 from relief_core.table import ColumnType, Flags, Indices, Table
-from relief_worker.monitors.novelty import Prints, beyond, fingerprints, unseen
+from relief_worker.monitors.novelty import Prints, beyond, equal_chance, fingerprints, unseen
 from relief_worker.settings import Settings
 from relief_worker.tables.options import ReadOptions
 from relief_worker.tables.read import read_file
@@ -51,7 +51,7 @@ def for_window(request: ScoreRequest, window: Table, task: Task) -> ScoreRequest
     changes = {
         "features": [name for name in window.names if name not in others],
         "exclude": [],
-        "categorical": [],
+        "categorical": [name for name in request.categorical if name in window.positions],
         "min_variance": None,
         "task": task,
     }
@@ -119,12 +119,14 @@ class Frame:
         ]
 
 
-def new_rows(file: Table, earlier: Sequence[tuple[Table, int]]) -> Flags:
+def new_rows(file: Table, baseline: Table, earlier: Sequence[tuple[Table, int]]) -> Flags:
     """Flags the rows that no `earlier` table has. Each comes with its latest file's row count."""
-    is_new = np.ones(file.n_rows, bool)
+    is_new, chance = np.ones(file.n_rows, bool), equal_chance(fingerprints(baseline))
     for seen, latest in earlier:
+        if seen.positions.keys().isdisjoint(file.names):  # from before a wholly new baseline
+            continue
         before, now = _fingerprints(seen, file)
-        is_new &= unseen(now, before, latest)
+        is_new &= unseen(now, before, latest, chance)
     return is_new
 
 
