@@ -33,7 +33,7 @@ def fingerprints(table: Table) -> Prints:
     step = max(1, CELLS_AT_ONCE // len(factors))
     starts = range(0, max(table.n_rows, 1), step)
     parts = [_mixed(table.values[at : at + step]) @ factors for at in starts]
-    return np.concatenate(parts).astype(np.uint64, copy=False)
+    return np.concatenate(parts)
 
 
 def _mixed(cells: NDArray[np.floating]) -> Prints:
@@ -41,7 +41,7 @@ def _mixed(cells: NDArray[np.floating]) -> Prints:
     bits = np.where(np.isfinite(cells), cells.astype(np.float64) + 0.0, np.nan).view(np.uint64)
     for _ in range(2):
         bits = (bits ^ (bits >> 32)) * np.uint64(0x9E3779B97F4A7C15)
-    return bits ^ (bits >> 32)
+    return np.asarray(bits ^ (bits >> 32), np.uint64)
 
 
 def equal_chance(rows: Prints) -> float:
