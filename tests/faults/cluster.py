@@ -116,7 +116,7 @@ class Cluster(ExitStack):
 
     def clear(self):
         """Deletes everything through the API."""
-        for resource in ("jobs", "datasets"):
+        for resource in ("monitors", "jobs", "datasets"):
             for item in self.client.get(f"/v1/{resource}").json()["items"]:
                 self.client.delete(f"/v1/{resource}/{item['id']}").raise_for_status()
 

@@ -8,6 +8,7 @@ import pytest
 from redis import Redis
 
 from tests.faults.cluster import LASTING, body
+from tests.support.belongings import make_belongings
 from tests.support.calls import answered, finish, put_off, random_parquet, refused, upload, weights
 from tests.support.processes import Api, RedisServer, Role, eventually
 from tests.support.s3 import SECRET_KEY, S3Server
@@ -60,6 +61,14 @@ def test_tables_and_results_pass_through_the_bucket_and_expire_without_a_trace(h
     refused(client.get(f"/v1/jobs/{job['id']}/weights"), 404)
     assert answered(client.get(f"/v1/datasets/{dataset['id']}")) == dataset
     assert client.delete(f"/v1/datasets/{dataset['id']}").status_code == 204
+    eventually(lambda: is_empty(hosts))
+
+
+def test_a_monitor_works_through_the_bucket_and_is_deleted_without_a_trace(hosts):
+    ids = make_belongings(hosts.client)
+    for word in ("monitors", "datasets"):
+        assert hosts.client.delete(f"/v1/{word}/{ids[word]}").status_code == 204
+    hosts.client.delete(f"/v1/jobs/{ids['jobs']}")
     eventually(lambda: is_empty(hosts))
 
 

@@ -4,6 +4,8 @@ import json
 import re
 import shlex
 import subprocess
+from pathlib import Path
+from urllib.parse import unquote
 
 import psutil
 import pytest
@@ -66,9 +68,12 @@ def test_it_says_why_it_cannot_start(own, tmp_path):
     assert "RELIEF_REDIS_URL" in refusal("beat", data_dir=tmp_path)
 
 
-def test_the_private_redis_has_no_port(own):
+def test_the_private_redis_has_no_port_and_a_private_socket(own):
     (redis,) = [child for child in own.descendants() if "-server" in child.name()]
     assert redis.net_connections("inet") == []
+    beat = next(child for child in own.descendants() if child.cmdline()[-1:] == ["beat"])
+    socket = Path(unquote(beat.environ()["RELIEF_REDIS_URL"].removeprefix("unix://")))
+    assert [path.stat().st_mode & 0o777 for path in (socket, socket.parent)] == [0o600, 0o700]
 
 
 def test_every_child_that_dies_is_restarted(own):

@@ -23,6 +23,9 @@ def start(cluster):
     """Submits a job of several shards. Returns it once both workers hold one."""
     dataset = upload(cluster.client, random_parquet(15_000, 20), "table.parquet")
     body = {"target": "y", "algorithm": {"name": "multisurf"}, "significance": False}
+    # Celery takes a few seconds to free the slot of a process that an earlier test killed.
+    cluster.succeeds(*[cluster.hold() for _ in range(4)])
+    cluster.start_counting()
 
     def start():
         eventually(lambda: cluster.redis.zcard(keys.PRESENT + "long") >= 2)

@@ -74,6 +74,17 @@ def test_a_killed_workers_jobs_go_to_the_next_and_its_pool_dies_with_it(cluster)
     assert cluster.counted("leases_lost", "job") == 2
 
 
+def test_a_worker_stops_while_redis_is_down_and_the_next_starts_before_it(cluster):
+    job = cluster.hold()
+    cluster.server.kill()
+    assert cluster.worker.stop() == 0
+    cluster.worker.log.write_text("")
+    cluster.worker.start()
+    cluster.worker.wait_for(lambda: "Cannot connect" in cluster.worker.output())
+    cluster.heal()
+    cluster.succeeds(job)
+
+
 def test_sigterm_hands_work_back_at_no_cost(cluster):
     jobs = [cluster.hold(), cluster.hold("stuck")]
     assert cluster.worker.stop() == 0

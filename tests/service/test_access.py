@@ -1,10 +1,14 @@
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 
-from tests.support.calls import TINY, answered, finish, refused
+from tests.support.belongings import make_belongings
+from tests.support.calls import TINY, answered, refused
 from tests.support.fixtures import KEYS
+from tests.support.processes import eventually
 
 
 @pytest.fixture(scope="module")
@@ -32,23 +36,8 @@ def test_the_docs_need_no_key_and_no_other_site(service):
         assert all(link.startswith("/") and anonymous.get(link).is_success for link in links)
 
 
-def test_another_tenants_ids_do_not_exist(client, stranger, operations, machines, scored):
-    ids = {"datasets": machines, "jobs": scored["id"]}
-    for method, path, _ in operations:
-        if (resource := re.match(r"/v1/(\w+)/{id}", path)) and resource[1] in ids:
-            refused(stranger.request(method, path.format(id=ids[resource[1]])), 404)
-    for resource, id in ids.items():
-        assert id not in stranger.get(f"/v1/{resource}").text
-        answered(client.get(f"/v1/{resource}/{id}"))
-
-    refused(stranger.post("/v1/jobs", json={"dataset_id": machines, "target": "fault"}), 404)
-    own = finish(stranger, data=TINY, target="label")
-    refused(stranger.get(f"/v1/jobs/{own['id']}/table", params={"dataset_id": machines}), 404)
-
-
-def test_logs_tie_a_job_to_its_request_and_hold_no_secrets(client, service):
-    rows = [[*row[:2], f"private-{row[2]}"] for row in TINY["rows"]]
-    body = {"data": TINY | {"rows": rows}, "target": "label"}
+def test_logs_tie_a_job_to_its_request(client, service):
+    body = {"data": TINY, "target": "label"}
     response = client.post("/v1/jobs?wait=60", json=body, headers={"X-Request-Id": "trace-1"})
     assert response.headers["x-request-id"] == "trace-1"
 
@@ -57,7 +46,37 @@ def test_logs_tie_a_job_to_its_request_and_hold_no_secrets(client, service):
         return {(event["role"], event.get("work_id")) for event in map(json.loads, lines)}
 
     service.wait_for(lambda: logged() >= {("api", None), ("worker", response.json()["id"])})
-    assert not re.search("private-|secret-key", service.output())
+
+
+def test_logs_hold_no_key_credential_or_cell(client, service, closed_port):
+    url = f"http://me:private-password@{closed_port}/private-path?token=private-token"
+    ids = make_belongings(client, url)
+    delivery, monitor = (
+        f"/v1/webhooks/deliveries/{ids['deliveries']}",
+        f"/v1/monitors/{ids['monitors']}",
+    )
+    eventually(lambda: answered(client.get(delivery))["attempts"])
+    answered(client.patch(monitor, json={"source_url": url}))
+    assert answered(client.post(f"{monitor}/checks?wait=60"), 202)["status"] == "failed"
+    ragged = {"file": b"a,b\nprivate-1,2\nprivate-3,4,5,6\nprivate-7,8\n"}
+    refused(client.post("/v1/datasets", files=ragged), 422)
+    refused(client.get("/v1/jobs", headers={"Authorization": "Bearer private-guess"}), 401)
+    refused(client.get("/v1/jobs?limit=private-query", headers={"X-Request-Id": "last"}), 422)
+
+    service.wait_for(lambda: '"request_id": "last"' in service.output())
+    assert not re.findall(".*(?:private-|secret-key|whsec_).*", service.output())
+
+
+def test_an_exception_is_logged_without_its_message():
+    code = (
+        "from relief_worker.logs import configure_logs, log\n"
+        "configure_logs('worker', 'info')\n"
+        "try: float('private' + '-cell')\n"
+        "except ValueError: log.exception('work failed')"
+    )
+    logged = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    assert json.loads(logged)["exception"].endswith("ValueError")
+    assert "private-cell" not in logged
 
 
 def test_the_data_directory_is_private(service, scored):

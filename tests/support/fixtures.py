@@ -4,7 +4,7 @@ import pytest
 
 from relief_worker.backend import Backend
 from relief_worker.settings import Settings
-from tests.support.processes import RedisServer, Service
+from tests.support.processes import RedisServer, Service, unanswered_address
 
 KEYS = {"acme": "acme-secret-key", "globex": "globex-secret-key"}
 LIMITS = {"max_upload_bytes": 30_000_000, "max_body_bytes": 2_000_000, "max_queued": 8}
@@ -40,10 +40,18 @@ def backend(make_backend):
 
 
 @pytest.fixture(scope="session")
-def service(tmp_path_factory):
+def closed_port():
+    """The one address that `service` may call."""
+    with unanswered_address() as address:
+        yield address
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory, closed_port):
     """One `relief serve` for all tests that leave it in good order."""
     keys = ",".join(f"{tenant}:{key}" for tenant, key in KEYS.items())
-    with Service(tmp_path_factory.mktemp("service"), api_keys=keys, **LIMITS) as running:
+    settings = {"api_keys": keys, "outbound_hosts": closed_port, **LIMITS}
+    with Service(tmp_path_factory.mktemp("service"), **settings) as running:
         yield running
 
 

@@ -37,6 +37,14 @@ def free_port():
         return probe.getsockname()[1]
 
 
+@contextmanager
+def unanswered_address():
+    """A `host:port` that refuses connections. It is held, so that nothing else can come there."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
+
+
 def environment(**settings):
     """This process's variables, with exactly these settings."""
     # Without cached bytecode, a role takes several times as long to start.

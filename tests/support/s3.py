@@ -3,6 +3,7 @@
 import json
 import socket
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
@@ -38,13 +39,14 @@ class S3Server(Process):
         credentials = [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}]
         identity = {"name": "tests", "credentials": credentials, "actions": ["Admin"]}
         (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-        ports = free_ports(PORTS)
+        ports = self._ports = free_ports(PORTS)
         options = ports | {
             "dir": folder,
             "ip": "127.0.0.1",
             "ip.bind": "127.0.0.1",
             "master.telemetry": "false",
             "master.peers": "none",
+            "master.electionTimeout": "1s",
             "master.volumeSizeLimitMB": 64,
             "volume.max": 32,
             "s3": "true",
@@ -67,12 +69,18 @@ class S3Server(Process):
         command = [str(weed), "server", *(f"-{name}={value}" for name, value in options.items())]
         super().__init__(command, folder / "log", environment())
 
+    def __exit__(self, *raised):
+        self.kill()
+        for port in self._ports.values():
+            for left in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
+                left.unlink()
+
     def wait_until_ready(self):
-        """An administrator's first write also creates the bucket."""
+        """An administrator's first write creates the bucket. A small one would need no volume."""
 
         def takes_writes():
             with suppress(BaseError, FileNotFoundError):
-                return self._store.put("ready", b"yes")
+                return self._store.put("ready", bytes(2**20))
 
         self.wait_for(takes_writes)
 

@@ -1,4 +1,4 @@
-"""The crew of a job, on a real Redis. tests/service/test_roles.py has it on real workers."""
+"""The crew of a job, on a real Redis. tests/faults/test_sharing.py has it on real workers."""
 
 import numpy as np
 import pytest

@@ -1,6 +1,7 @@
 """The life cycle of work, on a real Redis. The tests play the workers."""
 
 import json
+from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -80,6 +81,17 @@ def test_work_that_keeps_losing_its_worker_fails_with_the_reason(make_backend):
     assert backend.database.redis.get("endings") == "1"
 
 
+def test_a_job_that_gets_on_outlives_any_number_of_workers(make_backend):
+    backend = make_backend(lease_seconds=1, max_attempts=2)
+    id = backend.work.submit(order()).id
+    for shard in range(3):
+        assert backend.work.claim(id, "token")
+        where = {"pass_name": "pass", "shard": shard, "file": "file"}
+        backend.database.run("shard_finish", id=id, member="member", by="owner", **where)
+        lapse(backend, id)
+    assert backend.work.find(id).status == "queued"
+
+
 def test_the_sweep_sends_again_only_what_has_no_message(backend):
     redis, messages = backend.database.redis, keys.MESSAGES + "short"
     id = backend.work.submit(order()).id
@@ -93,6 +105,13 @@ def test_the_sweep_sends_again_only_what_has_no_message(backend):
     assert [json.loads(one)["headers"]["argsrepr"] for one in redis.lrange(messages, 0, -1)] == [
         f"['{id}']"
     ]
+
+
+def test_a_message_is_json_that_holds_only_an_id_and_no_other_kind_is_read(backend):
+    id = backend.work.submit(order(payload=b'"a cell"')).id
+    message = json.loads(backend.database.redis.lindex(keys.MESSAGES + "short", 0))
+    assert json.loads(b64decode(message["body"]))[:2] == [[id], {}]
+    assert backend.broker.celery.conf.accept_content == ["json"]
 
 
 def test_a_lost_message_is_noticed_in_a_queue_that_never_empties(backend):

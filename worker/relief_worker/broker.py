@@ -1,12 +1,12 @@
 """Celery, which carries ids to workers. The store, not Celery, makes sure that work is done."""
 
+import socket
 import ssl
 from typing import Any, Literal, TypeAlias
 
 from celery import Celery
 from kombu import Connection
 from kombu.exceptions import OperationalError
-from redis import Connection as RedisConnection
 from redis import RedisError
 
 from relief_worker.logs import log
@@ -15,6 +15,12 @@ from relief_worker.store.database import TIMEOUT_SECONDS
 
 Queue: TypeAlias = Literal["short", "long"]
 QUEUES: tuple[Queue, ...] = ("short", "long")
+# Gives a silent connection up after 20 seconds. Not every system has all three options.
+_KEEPALIVE = {
+    getattr(socket, name): value
+    for name, value in {"TCP_KEEPIDLE": 5, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3}.items()
+    if hasattr(socket, name)
+}
 
 
 def _celery_url(redis_url: str) -> str:
@@ -50,7 +56,7 @@ class Broker:
                 "socket_connect_timeout": TIMEOUT_SECONDS,
                 # kombu turns these off, and would wait for ever on a host that has vanished.
                 "socket_keepalive": True,
-                "socket_keepalive_options": RedisConnection().socket_keepalive_options,
+                "socket_keepalive_options": _KEEPALIVE,
             },
             accept_content=["json"],
             task_ignore_result=True,
