@@ -35,5 +35,14 @@ def listed(names: Sequence[str]) -> str:
     return f"{shown} and {hidden:,} more" if hidden > 0 else shown
 
 
+def notes_on(**findings: tuple[Sequence[str], str]) -> list[Note]:
+    """By code, some names and a message with `{}` for them. No names, no note."""
+    return [
+        Note(code=code, message=message.format(listed(names)))
+        for code, (names, message) in findings.items()
+        if names
+    ]
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

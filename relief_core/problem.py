@@ -10,7 +10,7 @@ from relief_core.algorithms import Algorithm
 from relief_core.cost import SECONDS_PER_CELL, SHARD_SECONDS, WORKING_BYTES, Cost
 from relief_core.engine.space import Space
 from relief_core.errors import InputError
-from relief_core.notes import Excluded, Note, counted, listed
+from relief_core.notes import Excluded, Note, counted, listed, notes_on
 from relief_core.preparation.exclusion import exclusions
 from relief_core.preparation.outliers import clip_columns, clip_target
 from relief_core.preparation.profile import Columns, profile
@@ -190,22 +190,17 @@ def _groups(planned: Plan) -> Indices | None:
 
 def _notes_on_columns(columns: Columns, kept: Flags, excluded: list[Excluded]) -> list[Note]:
     identifiers = [column.name for column in excluded if column.reason == "identifier"]
-    findings = {
-        "identifiers_excluded": (
+    return notes_on(
+        identifiers_excluded=(
             identifiers,
             "Left out as identifiers: {}. Name a column in `features` to score it all the same.",
         ),
-        "constant_columns": (
+        constant_columns=(
             columns.names(kept & ~(columns.low < columns.high)),
             "Constant or empty, so scored 0: {}.",
         ),
-        "infinite_values": (
+        infinite_values=(
             columns.names(kept & columns.infinite),
             "Infinite values count as missing in {}.",
         ),
-    }
-    return [
-        Note(code=code, message=message.format(listed(names)))
-        for code, (names, message) in findings.items()
-        if names
-    ]
+    )

@@ -6,7 +6,7 @@ so it is computed once, and every `reassignment` of rows only adds it up anew. d
 the method in full.
 """
 
-from relief_core.drift.alignment import concatenate, freeze
+from relief_core.drift.alignment import concatenate, freeze, passed_over
 from relief_core.drift.check import check_drift
 from relief_core.drift.frames import detect_drift
 from relief_core.drift.options import DriftOptions
@@ -31,4 +31,5 @@ __all__ = [
     "concatenate",
     "detect_drift",
     "freeze",
+    "passed_over",
 ]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from relief_core.notes import Note, notes_on
 from relief_core.problem import plan
 from relief_core.question import WeighRequest
 from relief_core.spelling import are_one_word
@@ -44,6 +45,24 @@ def concatenate(tables: Sequence[Table], like: Table) -> Table:
     parts = [_aligned(table, names, codebooks) for table in tables]
     levels = {position: codebook.labels for position, codebook in codebooks.items()}
     return Table(names, _stacked(parts), levels)
+
+
+def passed_over(tables: Sequence[Table], like: Table, baseline: Table) -> list[Note]:
+    """What `concatenate` leaves out: columns that the baseline lacks, and text among numbers."""
+    extra = {name: None for each in tables for name in each.names if name not in baseline.positions}
+    textual = {
+        table.names[position]: None
+        for table in tables
+        for position in table.levels
+        if (at := like.positions.get(table.names[position])) is not None and at not in like.levels
+    }
+    return notes_on(
+        extra_columns=(list(extra), "Ignored, because the baseline does not have them: {}."),
+        text_in_numbers=(
+            list(textual),
+            "Numeric in the baseline, so text that spells no number counts as missing: {}.",
+        ),
+    )
 
 
 class _Codebook:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from relief_core.drift.alignment import concatenate, freeze
-from relief_core.notes import Note, listed
+from relief_core.drift.alignment import concatenate, freeze, passed_over
+from relief_core.notes import Note, notes_on
 from relief_core.preparation.target import Target, Task
 from relief_core.problem import Problem
 from relief_core.question import WeighRequest
@@ -64,7 +64,9 @@ def pool_rows(baseline: Table, problem: Problem, window: Table, request: WeighRe
     table = concatenate([baseline.take_rows(before), fresh], like)
 
     absent = frozenset(name for name in baseline.names if name not in window.positions)
-    notes = _notes_on_columns(fresh, like, request, names)
+    lacking = [name for name in (request.target, request.group) if name in absent]
+    message = "The window lacks the target or group column: {}. Send it with every row."
+    notes = passed_over([fresh], like, baseline) + notes_on(labels_absent=(lacking, message))
     if unlabelled := window.n_rows - len(labelled):
         message = (
             f"{unlabelled:,} of the window's rows have no '{request.target}' and do not count."
@@ -94,33 +96,3 @@ def _sample(targets: Floats, task: Task, size: int, seed: int) -> Indices:
         return np.arange(len(targets))
     codes = np.unique(targets, return_inverse=True)[1].astype(np.float64)
     return np.sort(draw(Target(task, codes), size, seed).rows)
-
-
-def _notes_on_columns(
-    window: Table, like: Table, request: WeighRequest, features: list[str]
-) -> list[Note]:
-    roles = [name for name in (request.target, request.group) if name is not None]
-    textual = [
-        name
-        for name in (*features, request.target)
-        if window.positions.get(name) in window.levels and like.positions[name] not in like.levels
-    ]
-    findings = {
-        "extra_columns": (
-            [name for name in window.names if name not in like.positions],
-            "Ignored, because the baseline does not have them: {}.",
-        ),
-        "text_in_numbers": (
-            textual,
-            "Numeric in the baseline, so text that spells no number counts as missing: {}.",
-        ),
-        "labels_absent": (
-            [name for name in roles if name not in window.positions],
-            "The window lacks the target or group column: {}. Send it with every row.",
-        ),
-    }
-    return [
-        Note(code=code, message=message.format(listed(names)))
-        for code, (names, message) in findings.items()
-        if names
-    ]

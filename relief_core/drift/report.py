@@ -44,6 +44,10 @@ class FeatureChange(Model):
 class Shift(Model):
     """A change in a column's own distribution. It is information and raises no alarm."""
 
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"name": "x7", "distance": 0.38, "p_value": 0.0005}]}
+    )
+
     name: str
     """The column's name, which may be the target's."""
     distance: float

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from relief_core.drift import concatenate, freeze
+from relief_core.drift import concatenate, freeze, passed_over
 from relief_core.errors import InputError, unknown_column
-from relief_core.notes import Note, listed
+from relief_core.notes import Note
 from relief_core.preparation.target import Task
 from relief_core.problem import plan, prepare
 from relief_core.request import ScoreRequest
@@ -17,6 +17,7 @@ from relief_core.run import Run
 from relief_core.table import ColumnType, Flags, Indices, Table
 from relief_worker.monitors.novelty import Prints, beyond, equal_chance, fingerprints, unseen
 from relief_worker.settings import Settings
+from relief_worker.tables.limits import NoRows
 from relief_worker.tables.options import ReadOptions
 from relief_worker.tables.read import read_file
 
@@ -91,7 +92,7 @@ class Frame:
         try:
             read = read_file(file, name, options or ReadOptions(), settings, types)
         except InputError as error:
-            if "no rows" in str(error) or not file.stat().st_size:
+            if isinstance(error, NoRows) or not file.stat().st_size:
                 return None, []
             raise InputError(f"The source could not be read. {error} {OPTIONS_HINT}") from None
         labelled(read.table, self.request.target)
@@ -99,24 +100,7 @@ class Frame:
 
     def notes(self, tables: Sequence[Table]) -> list[Note]:
         """What `join` passes over."""
-        known, like = self.baseline.positions, self.like
-        extra = {name: None for table in tables for name in table.names if name not in known}
-        textual = {
-            table.names[position]: None
-            for table in tables
-            for position in table.levels
-            if (at := like.positions.get(table.names[position])) is not None
-            and at not in like.levels
-        }
-        messages = {
-            "extra_columns": (extra, "The baseline lacks {}, which the check ignored."),
-            "text_in_numbers": (textual, "Text that spells no number is missing in {}."),
-        }
-        return [
-            Note(code=code, message=message.format(listed(list(names))))
-            for code, (names, message) in messages.items()
-            if names
-        ]
+        return passed_over(tables, self.like, self.baseline)
 
 
 def new_rows(file: Table, baseline: Table, earlier: Sequence[tuple[Table, int]]) -> Flags:

@@ -10,6 +10,7 @@ import numpy as np
 
 from relief_core.errors import InputError
 from relief_core.notes import Note
+from relief_worker.tables.limits import NoRows
 from relief_worker.tables.missing import is_usual_marker
 from relief_worker.tables.numerals import is_number
 
@@ -60,7 +61,7 @@ def find_layout(head: Sequence[Row], header_line: int | None, unit: str) -> Layo
         notes.append(Note(code="title_skipped", message=message))
     if header_line or (header_line is None and _is_header(first, below)):
         if not below:
-            raise InputError("The table has a header but no rows of data. Send it with its rows.")
+            raise NoRows
         return Layout(first.cells, first.line, below, notes)
     if header_line is None:
         message = (

@@ -23,6 +23,13 @@ class TooLarge(InputError):
     """The input is past a limit. The message names the setting that raises it."""
 
 
+class NoRows(InputError):
+    """A table without data, which for a monitor's source only means that nothing is new."""
+
+    def __init__(self) -> None:
+        super().__init__("The table has no rows of data. Send it with at least one.")
+
+
 class TableLimits(BaseModel):
     """Each field is also the setting `RELIEF_<FIELD>`."""
 

@@ -12,7 +12,7 @@ from relief_worker.tables import missing, names
 from relief_worker.tables.columns import ColumnRules, Typed
 from relief_worker.tables.findings import Findings
 from relief_worker.tables.grid import STORED_NUMBER, Grid, Texts
-from relief_worker.tables.limits import TableLimits
+from relief_worker.tables.limits import NoRows, TableLimits
 from relief_worker.tables.narrow import Matrix, narrowed
 from relief_worker.tables.options import DecimalMark, Reading, ReadOptions
 from relief_worker.tables.timed import with_times
@@ -65,7 +65,7 @@ def _without_filler_rows(grid: Grid, words: Words | None, findings: Findings) ->
         findings.add_text("total_row", f"The totals in {grid.place(int(kept[-1]))} were left out.")
         kept = kept[:-1]
     if not len(kept):
-        raise InputError("The table has no rows of data. Send it with at least one.")
+        raise NoRows
     if len(kept) == len(grid.numbers):
         return grid
     return replace(

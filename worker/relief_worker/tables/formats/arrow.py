@@ -14,6 +14,7 @@ from relief_core.notes import Note
 from relief_core.table import ColumnType
 from relief_worker.tables.formats.source import Source
 from relief_worker.tables.grid import Grid, Texts, side_by_side
+from relief_worker.tables.limits import NoRows
 from relief_worker.tables.messages import listed, parsing
 from relief_worker.tables.narrow import EXACT_WHOLE_NUMBERS, Matrix
 from relief_worker.tables.options import Reading
@@ -69,10 +70,10 @@ def parse_arrow(source: Source) -> Grid:
 
 
 def _grid(table: Any, schema: Any, reading: Reading) -> Grid:
-    if not table.num_rows or not table.num_columns:
-        raise InputError(
-            "The table has no rows, or no columns of single values. Send one that has."
-        )
+    if not table.num_columns:
+        raise InputError("The table has no columns of single values. Send one that has.")
+    if not table.num_rows:
+        raise NoRows
     numbers: list[Matrix | None] = []
     texts: dict[int, Texts] = {}
     declared: dict[int, ColumnType] = {}

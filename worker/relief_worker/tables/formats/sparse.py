@@ -10,7 +10,7 @@ from relief_core.errors import InputError
 from relief_core.notes import Note
 from relief_core.table import Table
 from relief_worker.tables import missing, names
-from relief_worker.tables.limits import TableLimits
+from relief_worker.tables.limits import NoRows, TableLimits
 from relief_worker.tables.messages import quoted
 from relief_worker.tables.narrow import narrowed
 from relief_worker.tables.options import Reading, ReadOptions
@@ -26,7 +26,7 @@ class Sparse:
     def to_table(self, options: ReadOptions, limits: TableLimits) -> Table:
         names.check(self.names, limits)
         if not self.values.shape[0]:
-            raise InputError("The table has no rows of data. Send it with at least one.")
+            raise NoRows
         for name, wanted in (options.column_types or {}).items():
             if wanted == "categorical" and name in self.names:
                 raise InputError(
