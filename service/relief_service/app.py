@@ -17,7 +17,8 @@ from relief_service.access import Gate
 from relief_service.bodies import parse
 from relief_service.observer import Observer
 from relief_service.offload import in_process
-from relief_service.problems import answer_with_problems
+from relief_service.openapi import publish
+from relief_service.problems import Problem, answer_with_problems
 from relief_service.routes import (
     alerts,
     algorithms,
@@ -68,6 +69,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.webhooks.include_router(webhooks.outgoing, generate_unique_id_function=_operation_id)
     pages.add_to(app)
     answer_with_problems(app)
+    publish(app, Problem)
     app.add_middleware(Gate, settings)
     app.add_middleware(Observer, registry)
     return app

@@ -15,7 +15,6 @@ from starlette.requests import ClientDisconnect
 
 from relief_core.errors import InputError
 from relief_core.model import Model
-from relief_service.openapi import publish
 from relief_worker.errors import Conflict, DiskFull, NotFound, StorageDown, TooBusy
 from relief_worker.logs import log
 from relief_worker.presence import describe_outage
@@ -151,4 +150,3 @@ def answer_with_problems(app: FastAPI) -> None:
 
     app.add_exception_handler(HTTPException, handle)
     app.add_exception_handler(RequestValidationError, handle)
-    publish(app, Problem)

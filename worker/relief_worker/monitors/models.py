@@ -63,17 +63,21 @@ class MonitorRequest(MonitorOptions):
     """A job's body: the rows to compare with, and how to score them."""
 
 
-def _without_defaults(schema: dict[str, Any]) -> None:
-    """A generated client would send them, and so undo the monitor's settings."""
-    for field in schema["properties"].values():
-        field.pop("default", None)
-    schema["examples"] = [{"paused": True}]
+def _amendment(example: dict[str, Any]) -> ConfigDict:
+    """Publishes no defaults. A generated client would send them, and undo what is meant to stay."""
+
+    def finish(schema: dict[str, Any]) -> None:
+        for field in schema["properties"].values():
+            field.pop("default", None)
+        schema["examples"] = [example]
+
+    return ConfigDict(json_schema_extra=finish)
 
 
 class MonitorPatch(MonitorOptions):
     """The fields to change. The others stay, and `null` clears an optional one."""
 
-    model_config = ConfigDict(json_schema_extra=_without_defaults)
+    model_config = _amendment({"paused": True})
 
     name: Name = "unchanged"
     """What people call it."""
@@ -85,7 +89,7 @@ class BaselineRequest(JobRequest):
     Without a table, it is the window of the latest verdict.
     """
 
-    model_config = _example({"dataset_id": examples.DATASET_ID})
+    model_config = _amendment({"dataset_id": examples.DATASET_ID})
 
     target: str | None = None  # type: ignore[assignment]
     """The column to explain. Without it, every field not given is as in the present baseline."""
