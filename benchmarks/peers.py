@@ -35,8 +35,8 @@ PEERS = {
     "MultiSURF": fast_select.MultiSURF,
 }
 ORACLE_ROWS = 8
-# The peer picks neighbours in float32, so on small tables a close call or two goes the other way.
-PEER_TOLERANCE = 1e-4
+# The peer adds up in float32, which over the 100 million terms of a large MultiSURF drifts this far.
+PEER_TOLERANCE = 2e-3
 
 
 def table(kind, shape, classes=2):
@@ -83,14 +83,13 @@ def against_peer(name, kind, shape, categorical=()):
     X, y = table(kind, shape)
     mine, theirs = ours(name, categorical=list(categorical)), peer(name)
     our_time, their_time = seconds(lambda: mine.fit(X, y)), seconds(lambda: theirs.fit(X, y))
+    check = f"{oracle_gap(name, X, y, categorical):.0e}"
     # The peer clips nothing, breaks ties by row order, and takes genotypes for categories.
     if kind != "genotypes" or (categorical and name == "MultiSURF"):
         unclipped = ours(name, outliers="keep", categorical=list(categorical)).fit(X, y)
         gap = abs(unclipped.feature_importances_ - theirs.feature_importances_).max()
         assert gap < PEER_TOLERANCE, f"{name} differs from the peer by {gap}"
-        check = f"{gap:.0e} (peer)"
-    else:
-        check = f"{oracle_gap(name, X, y, categorical):.0e} (oracle)"
+        check += f"; peer {gap:.0e}"
     label = f"{name}, {kind}{', declared' if categorical else ''}, {shape[0]:,} x {shape[1]:,}"
     row(label, our_time, their_time, f"{their_time / our_time:.1f}x", check)
     return their_time / our_time
@@ -137,7 +136,7 @@ def few_features(shrink):
             mine,
             theirs,
             f"{theirs / mine:.1f}x",
-            f"{oracle_gap('ReliefF', X, y):.0e} (oracle)",
+            f"{oracle_gap('ReliefF', X, y):.0e}",
         )
 
 
@@ -157,7 +156,7 @@ def harder_tables(shrink):
         clean = seconds(partial(ours("ReliefF").fit, *table("normal", cells.shape)))
         mine = seconds(partial(ours(name, categorical=list(categorical)).fit, cells, target))
         label = f"{label}, {len(cells):,} x {cells.shape[1]}, against our clean ReliefF"
-        check = f"{oracle_gap(name, cells, target, categorical):.0e} (oracle)"
+        check = f"{oracle_gap(name, cells, target, categorical):.0e}"
         row(label, mine, clean, f"{mine / clean:.2f} of the time (at most {limit})", check)
 
 
@@ -178,7 +177,7 @@ def main():
     warnings.simplefilter("ignore")
     for name in PEERS:
         peer(name).fit(*table("normal", (100, 5)))
-    print("| Work | Ours, ms | Other, ms | Ratio | Largest difference |\n|---|--:|--:|--:|---|")
+    print("| Work | Ours, ms | Other, ms | Ratio | Gap to the oracle |\n|---|--:|--:|--:|---|")
     for part in arguments.only:
         parts[part](lambda shape: (shape[0] // 10, shape[1]) if arguments.quick else shape)
 

@@ -89,6 +89,11 @@ class Run:
         # A short queue bounds the memory of unread outcomes, and the work left after a cancel.
         queue: deque[Future[Outcome]] = deque()
         try:
+            if len(items) <= self.threads:
+                # Doing one here saves waking a thread, and being woken by it.
+                queue.extend(_pool(self.threads).submit(work, item) for item in items[1:])
+                yield work(items[0])
+                items = []
             for item in items:
                 queue.append(_pool(self.threads).submit(work, item))
                 if len(queue) > 2 * self.threads:

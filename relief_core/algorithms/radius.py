@@ -7,14 +7,13 @@ from pydantic import Field
 
 from relief_core.algorithms.base import Algorithm, NeighbourRule, Scorer
 from relief_core.cost import radius_seconds
-from relief_core.engine.radius import RadiusSearch
+from relief_core.engine.radius import FAR, NEAR, RadiusSearch
 from relief_core.engine.space import Space
 from relief_core.preparation.target import Target
 from relief_core.run import Run
 from relief_core.sampling import Sample
 from relief_core.table import Floats, Indices
 
-NEAR, FAR = 1, -1
 HIT_THEN_MISS = np.array([-1.0, 1.0])
 
 
@@ -38,7 +37,7 @@ class _Radius(NeighbourRule):
         else:
             labels = target.unit_values
             hit_within, worth = float(labels.std(ddof=1)), np.ones(space.n_rows)
-        search = RadiusSearch(space, labels, hit_within, worth, run)
+        search = RadiusSearch(space, labels, hit_within, worth, self.radius_per_row, run)
 
         def summed_means(rows: Indices, shares: Floats) -> Floats:
             means, _ = search.moments(rows, search.distances(rows))
@@ -49,18 +48,14 @@ class _Radius(NeighbourRule):
                 common = search.total(summed_means, sample, labels, run.part(0, 0.3))
                 run = run.part(0.3, 1)
 
+            def radii(mean: Floats, spread: Floats) -> dict[int, Floats]:
+                if not self.radius_per_row:
+                    return dict.fromkeys(self.sides, common.repeat(len(mean)))
+                return {side: mean - side * spread / 2 for side in self.sides}
+
             def block_sum(rows: Indices, shares: Floats) -> Floats:
-                distances = search.distances(rows)
-                if self.radius_per_row:
-                    mean, spread = search.moments(rows, distances)
-                else:
-                    mean, spread = common.repeat(len(rows)), np.zeros(len(rows))
-                factors = np.outer(shares * worth[rows], HIT_THEN_MISS).ravel()
-                total = np.zeros(space.n_features)
-                for side in self.sides:
-                    pairs = search.pairs(rows, distances, mean - side * spread / 2, side)
-                    total += search.summands.mean_differences(pairs, side * factors)
-                return total
+                factors = (shares * worth[rows])[:, None] * HIT_THEN_MISS
+                return search.differences(rows, radii, factors)
 
             return search.total(block_sum, sample, labels, run)
 

@@ -2,6 +2,7 @@
 
 - Bits: every feature takes a few equally spaced values, as genotypes do. Exact.
 - uint16: exact for small whole numbers and categories. Otherwise rounded, with a known `slack`.
+- uint32: rounded far more finely, for wide tables and for radii.
 - float64: where rounding will not do.
 """
 
@@ -15,21 +16,20 @@ from numpy import uintp
 from relief_core.engine.compiling import kernel
 from relief_core.engine.dense import DenseSpace
 from relief_core.engine.difference import MANHATTAN
+from relief_core.engine.lanes import aligned
 from relief_core.engine.space import Space
-from relief_core.engine.tiles import MISSING, TILE, Queries, Tiles, fill_distances
+from relief_core.engine.tiles import TILE, Queries, Tiles, empty_tiles, fill_distances, fill_tiles
 from relief_core.run import Run
 from relief_core.table import Floats, Indices
 
 # Divisible by most small numbers of steps, and 16 of them fit a uint16.
 TOP_CODE = 4080
-# Rounding adds up with the width, and distances spread only with its root. Past this, too many
-# neighbours would be close calls. It also keeps every sum exact in float32.
-MOST_ROUNDED_FEATURES = 1_500
-FLOAT32_ERROR = 3e-7
+# 32 of these fit a uint32.
+FINE_TOP_CODE = 2**27 - 1
 WORD_BITS = 16
+LARGEST_WORD = 2**WORD_BITS - 1
 MOST_PACKED_LEVELS = 8
 FEWEST_PACKED_FEATURES = 24
-CELLS_PER_TASK = 2**18
 
 
 class _Recipe(NamedTuple):
@@ -38,16 +38,16 @@ class _Recipe(NamedTuple):
     order: Indices
     factor: Floats
     rounding: float
+    reorders: bool = False
 
 
 @dataclass(frozen=True)
 class Coding:
-    """A distance from `tiles` is within `slack` of the true one; in float64, equal if `exact`."""
+    """A distance from `tiles` is within `slack` of the true one."""
 
     cells: Any
     recipe: _Recipe
     tiles: Tiles
-    exact: bool
     slack: float
 
     @property
@@ -64,33 +64,40 @@ class Coding:
         if tiles.packed:
             _pack(self.cells, rows, self.recipe, queries)
         else:
-            _encode(self.cells, rows, self.recipe, tiles.numbers_end, queries)
+            _encode(self.cells, rows, self.recipe, tiles, queries)
         return queries
 
     def fill(self, rows: Indices, run: Run) -> None:
         """Puts these rows into the tiles, in order."""
-        tiles, step = self.tiles, TILE * max(1, CELLS_PER_TASK // (TILE * self.cells.shape[1]))
-        run.each(
-            lambda start: _turn_sideways(self.queries(rows[start : start + step]), start, tiles),
-            range(0, len(rows), step),
-        )
+
+        def encoded(points: slice) -> Any:
+            queries = self.queries(rows[points])
+            self.tiles.sums[points.start : points.start + len(queries.sums)] = queries.sums
+            return queries.codes
+
+        fill_tiles(self.tiles.codes, encoded, run)
 
     def distances(self, rows: Indices) -> Floats:
         out = aligned((len(rows), len(self.tiles.sums)), np.float64)
-        fill_distances(self.tiles, self.queries(rows), out)
+        fill_distances(self.tiles, self.queries(rows), 0, out)
+        return np.asarray(out)
+
+    def all_distances(self, rows: Indices, run: Run) -> Floats:
+        """Between the `rows` that fill the tiles, in half the time, as d(i, j) = d(j, i)."""
+        out = aligned((len(rows), len(self.tiles.sums)), np.float64)
+
+        def fill_band(tile: int) -> None:
+            band, rest = slice(tile * TILE, (tile + 1) * TILE), slice((tile + 1) * TILE, len(rows))
+            fill_distances(self.tiles, self.queries(rows[band]), tile, out[band])
+            if rest.start < rest.stop:
+                out[rest, band] = out[band, rest].T
+
+        run.each(fill_band, range(len(self.tiles.codes)))
         return np.asarray(out)
 
 
-def aligned(shape: tuple[int, ...], dtype: Any) -> Any:
-    """An empty array that starts on a cache line, so that no vector straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.empty(size + 64, np.uint8)
-    start = -raw.__array_interface__["data"][0] % 64
-    return raw[start : start + size].view(dtype).reshape(shape)
-
-
-def choose_coding(space: Space, n_points: int, may_round: bool) -> Coding | None:
-    """A coding with empty tiles, or None where only the general kernel knows the distance."""
+def choose_coding(space: Space, n_points: int, dtype: Any) -> Coding | None:
+    """Empty tiles of `dtype`, or narrower if that is exact. None if no tiles suit the space."""
     geometry, features = space.geometry, space.features
     if not isinstance(space, DenseSpace) or geometry.metric != MANHATTAN or geometry.guesses_gaps:
         return None
@@ -109,39 +116,42 @@ def choose_coding(space: Space, n_points: int, may_round: bool) -> Coding | None
 
     top = TOP_CODE * max(1, 16 // width)
     exact = bool(on_grid and not (top % steps[~categorical]).any())
-    narrow = exact or (may_round and width <= MOST_ROUNDED_FEATURES)
+    dtype = np.uint16 if exact else dtype
+    top, run = {
+        np.uint16: (top, LARGEST_WORD // top),
+        np.uint32: (FINE_TOP_CODE, 32),
+        np.float64: (1, width),
+    }[dtype]
+    rounding = 0.0 if dtype == np.float64 else 0.5
     section = categorical + 2 * features.gappy
     order = section.argsort(kind="stable")
     numbers_end, complete_end, gappy_numbers_end, _ = (
         np.bincount(section, minlength=4).cumsum().tolist()
     )
-    largest = top if narrow else 1.0
-    worth = (weight * (largest / heaviest))[order]
-    dtype, rounding = (np.uint16, 0.5) if narrow else (np.float64, 0.0)
-    gappy_share = largest * share / width
-    tiles = _empty_tiles(n_points, width, dtype)._replace(
+    worth = (weight * (top / heaviest))[order]
+    gappy_share = top * share / width
+    tiles = _numeric_tiles(n_points, width, dtype)._replace(
         mismatch=(worth + rounding).astype(dtype),
         numbers_end=numbers_end,
         complete_end=complete_end,
         gappy_numbers_end=gappy_numbers_end,
-        run=MISSING // top if narrow else width,
+        run=run,
+        missing=dtype(LARGEST_WORD if dtype == np.uint16 else 2**32 - 1),
         complete_share=gappy_share * complete_end,
         gappy_share=gappy_share * geometry.skips_gaps,
     )
     # Two codes are each off by at most a half, so a channel is off by at most 1.
-    slack = 0.0 if exact or not narrow else 1 / gappy_share
-    if narrow and (slack or geometry.skips_gaps):
-        slack += FLOAT32_ERROR * float(features.unit.max())
-    recipe = _Recipe(order, np.where(categorical[order], 1.0, worth), rounding)
-    return Coding(space.cells, recipe, tiles, exact or not narrow, slack)
+    slack = 0.0 if exact else 2 * rounding / gappy_share
+    recipe = _Recipe(order, np.where(categorical[order], 1.0, worth), rounding, bool(section.any()))
+    return Coding(space.cells, recipe, tiles, slack)
 
 
-def _empty_tiles(n_points: int, width: int, dtype: Any) -> Tiles:
-    count = math.ceil(n_points / TILE)
-    codes = aligned((count, width, TILE), dtype)
-    sums = aligned((count * TILE,), np.float32 if dtype == np.uint16 else np.float64)
-    codes[-1] = sums[-TILE:] = 0
-    return Tiles(codes, sums, np.zeros(width, dtype), width, width, width, False, 1, 0.0, 0.0)
+def _numeric_tiles(n_points: int, width: int, dtype: Any) -> Tiles:
+    codes = empty_tiles(n_points, width, dtype)
+    sums = empty_tiles(n_points, 1, np.float32 if dtype == np.uint16 else np.float64).ravel()
+    return Tiles(
+        codes, sums, np.zeros(width, dtype), width, width, width, False, 1, 0.0, 0.0, dtype(0)
+    )
 
 
 def _packed_coding(space: DenseSpace, n_points: int, share: float) -> Coding:
@@ -149,21 +159,23 @@ def _packed_coding(space: DenseSpace, n_points: int, share: float) -> Coding:
     categorical, steps = space.features.categorical, space.features.steps
     bits = int(np.where(categorical, steps + 1, 2).max())
     words = math.ceil(space.n_features / (WORD_BITS // bits))
-    tiles = _empty_tiles(n_points, words, np.uint16)
-    tiles = tiles._replace(packed=True, run=MISSING // WORD_BITS, complete_share=2 * share)
+    tiles = _numeric_tiles(n_points, words, np.uint16)
+    tiles = tiles._replace(packed=True, run=LARGEST_WORD // WORD_BITS, complete_share=2 * share)
     recipe = _Recipe(np.arange(WORD_BITS // bits) * bits, np.where(categorical, 1.0, 2.0), 0.0)
-    return Coding(space.cells, recipe, tiles, True, 0.0)
+    return Coding(space.cells, recipe, tiles, 0.0)
 
 
 @kernel
-def _encode(cells: Any, rows: Indices, recipe: _Recipe, numbers_end: int, out: Queries) -> None:
+def _encode(cells: Any, rows: Indices, recipe: _Recipe, tiles: Tiles, out: Queries) -> None:
     for q, row in enumerate(rows):
         values, codes = cells[row], out.codes[q]
         for c in range(len(codes)):
-            value = values[uintp(recipe.order[c])]
-            codes[c] = value * recipe.factor[c] + recipe.rounding if value == value else MISSING
+            value = values[uintp(recipe.order[c]) if recipe.reorders else uintp(c)]
+            codes[c] = (
+                value * recipe.factor[c] + recipe.rounding if value == value else tiles.missing
+            )
         total = 0.0
-        for c in range(numbers_end):
+        for c in range(tiles.numbers_end):
             total += codes[c]
         out.sums[q] = total
 
@@ -184,17 +196,3 @@ def _pack(cells: Any, rows: Indices, recipe: _Recipe, out: Queries) -> None:
                 codes[w] |= ((1 << level) - is_number) << shift
                 total += int(level) if is_number else 1
         out.sums[q] = total
-
-
-@kernel
-def _turn_sideways(queries: Queries, first_point: int, tiles: Tiles) -> None:
-    count, width = queries.codes.shape
-    for first in range(0, count, TILE):
-        tile, lanes = tiles.codes[(first_point + first) // TILE], min(TILE, count - first)
-        for start in range(0, width, 32):
-            for lane in range(lanes):
-                codes = queries.codes[first + lane]
-                for c in range(uintp(start), uintp(min(start + 32, width))):
-                    tile[c, lane] = codes[c]
-    for q in range(count):
-        tiles.sums[first_point + q] = queries.sums[q]

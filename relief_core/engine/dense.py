@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from numpy import uintp
 
 from relief_core.engine.compiling import inline, kernel
 from relief_core.engine.difference import (
@@ -12,23 +13,25 @@ from relief_core.engine.difference import (
     distance_from,
     distance_terms,
     plain_difference,
+    row_distance,
 )
-from relief_core.engine.lanes import load, store, where, zeros
+from relief_core.engine.lanes import aligned, load, store, where, zeros
 from relief_core.engine.space import PADDING, Features, Pairs, Space
 from relief_core.engine.twins import Fingerprints, cell_hash
 from relief_core.table import Floats, Indices
 
-WIDE, NARROW = 64, 16
+WIDE, MIDDLE, NARROW = 64, 32, 16
 # float32 sums move to float64 this often, before their rounding can add up.
-RUN = 32
-# Below this size float32 saves nothing. A second copy of a table above that costs too much memory.
+RUN = 64
+FEWEST_SIDEWAYS_TARGETS = 4
+# float32 saves nothing on a small table, and a second copy of a huge one costs too much memory.
 SINGLE_PRECISION_CELLS = 2**16
-LARGEST_COPIED_CELLS = 2**25
+FEWEST_COPIED_CELLS, MOST_COPIED_CELLS = 2**13, 2**26
 
 
 def _padded(shape: tuple[int, int], dtype: Any) -> Any:
     size = shape[0] * shape[1]
-    flat = np.empty(size + PADDING, dtype)
+    flat = aligned((size + PADDING,), dtype)
     flat[size:] = 0
     return flat[:size].reshape(shape)
 
@@ -56,12 +59,16 @@ class DenseSpace(Space):
         return replace(self, cells=precise, emphasis=emphasis)
 
     def rounded(self) -> Self:
-        """In float32, where that is faster and moves no sum by 1e-7. Not for distances."""
+        """In float32, where that is faster and moves no sum by 1e-7. Only for sums."""
         harmless = self.options.scaling != "zscore" and self.emphasis is None
-        worthwhile = SINGLE_PRECISION_CELLS <= self.cells.size <= LARGEST_COPIED_CELLS
-        if harmless and worthwhile and self.cells.dtype == np.float64:
-            return replace(self, cells=_padded_copy(self.cells, np.float32))
-        return self
+        worthwhile = FEWEST_COPIED_CELLS <= self.cells.size <= MOST_COPIED_CELLS
+        if not (harmless and worthwhile and self.cells.dtype == np.float64):
+            return self
+        width = self.n_features
+        # Rows that start on a cache line load faster.
+        cells = _padded((self.n_rows, width + -width % NARROW * (width > NARROW)), np.float32)
+        cells[:, :width], cells[:, width:] = self.cells, 0
+        return replace(self, cells=cells)
 
     def dense(self, rows: Indices) -> Floats:
         return np.asarray(self.cells[rows], np.float64)
@@ -107,6 +114,11 @@ def _fill_distances(
     targets: Floats, cells: Any, others: Indices, geometry: Geometry, out: Floats
 ) -> None:
     """Turns a few other rows sideways, so that each lane follows one of them."""
+    if len(targets) < FEWEST_SIDEWAYS_TARGETS:
+        for column, other in enumerate(others):
+            for q in range(len(targets)):
+                out[q, column] = row_distance(targets[q], cells[other], geometry)
+        return
     sideways, totals = np.zeros((cells.shape[1], NARROW)), np.empty((3, NARROW))
     for first in range(0, len(others), NARROW):
         count = min(NARROW, len(others) - first)
@@ -134,14 +146,60 @@ def _add_strips(
     cells: Any, pairs: Pairs, factors: Floats, as_means: bool, geometry: Geometry, sums: Floats
 ) -> None:
     """A strip of features at a time, which stays in cache while every group visits it."""
-    f = 0
-    while f < cells.shape[1]:
-        if cells.shape[1] - f > 2 * NARROW:
-            _add_strip(cells, f, zeros(cells, WIDE), pairs, factors, as_means, geometry, sums)
+    width, f = len(geometry.share), 0
+    if geometry.skips_gaps or geometry.guesses_gaps or geometry.squares:
+        for f in range(0, width, MIDDLE):
+            _add_strip(cells, f, zeros(cells, MIDDLE), pairs, factors, as_means, geometry, sums)
+        return
+    # With nothing missing, a group's known worth is the same for every feature.
+    scales, longest, known = np.empty(len(factors)), 0, 0.0
+    for group, factor in enumerate(factors):
+        worth = 0.0
+        for pair in range(uintp(pairs.starts[group]), uintp(pairs.starts[group + 1])):
+            worth += pairs.worth[pair]
+        scales[group] = factor / worth if as_means and worth else factor
+        longest = max(longest, pairs.starts[group + 1] - pairs.starts[group])
+        known += factor * worth
+    while f < width:
+        if width - f > MIDDLE:
+            store(sums, f, _plain_strip(cells, f, zeros(cells, WIDE), pairs, scales, longest, sums))
             f += WIDE
         else:
-            _add_strip(cells, f, zeros(cells, NARROW), pairs, factors, as_means, geometry, sums)
+            store(
+                sums, f, _plain_strip(cells, f, zeros(cells, NARROW), pairs, scales, longest, sums)
+            )
             f += NARROW
+    for f in range(width):
+        sums[1, f] = known
+
+
+@inline
+def _plain_strip(
+    cells: Any, f: int, zero: Any, pairs: Pairs, scales: Floats, longest: int, sums: Floats
+) -> Any:
+    """Long groups take turns, a share of each at a time, and so read the same rows together."""
+    width, total, turns = cells.shape[1], zeros(sums, zero), longest // RUN + 1
+    for turn in range(turns):
+        for group in range(uintp(len(scales))):
+            first, stop = pairs.starts[group], pairs.starts[group + uintp(1)]
+            if turns > 1:
+                step = (stop - first + turns - 1) // turns
+                first, stop = min(first + turn * step, stop), min(first + (turn + 1) * step, stop)
+            own, run = load(cells, pairs.targets[group] * width + f, zero), zero
+            # Two sums, so that no addition waits for the one before.
+            second = _term(cells, f, own, pairs, first) if (stop - first) % 2 else zero
+            while stop - first > 1:
+                run += _term(cells, f, own, pairs, stop - 1)
+                second += _term(cells, f, own, pairs, stop - 2)
+                stop -= 2
+            total += (zeros(sums, zero) + (run + second)) * scales[group]
+    return total
+
+
+@inline
+def _term(cells: Any, f: int, own: Any, pairs: Pairs, pair: int) -> Any:
+    other = load(cells, pairs.neighbours[uintp(pair)] * cells.shape[1] + f, own)
+    return plain_difference(own, other) * pairs.worth[uintp(pair)]
 
 
 @inline
@@ -155,37 +213,20 @@ def _add_strip(
     geometry: Geometry,
     sums: Floats,
 ) -> None:
-    width = cells.shape[1]
-    plain = not (geometry.skips_gaps or geometry.guesses_gaps or geometry.squares)
-    unknown = zero + load(geometry.unknown, f, zero)
-    for group in range(len(pairs.targets)):
-        own = load(cells, pairs.targets[group] * width + f, zero)
-        stop = pairs.starts[group + 1]
+    width, unknown = cells.shape[1], zero + load(geometry.unknown, f, zero)
+    for group in range(len(factors)):
+        own, stop = load(cells, pairs.targets[group] * width + f, zero), pairs.starts[group + 1]
         total = known = zeros(sums, zero)
-        always_known = 0.0
         for first in range(pairs.starts[group], stop, RUN):
             run = known_run = zero
-            for pair in range(np.uintp(first), np.uintp(min(first + RUN, stop))):
-                other, worth = (
-                    load(cells, pairs.neighbours[pair] * width + f, zero),
-                    pairs.worth[pair],
-                )
-                if plain:
-                    run += plain_difference(own, other) * worth
-                    always_known += worth
-                else:
-                    diff = difference(own, other, unknown, geometry.guesses_gaps)
-                    diff = diff * diff if geometry.squares else diff
-                    run += where(diff == diff, diff, 0.0) * worth
-                    known_run += where(diff == diff, zero + worth, 0.0)
-            total += run
-            if not plain:
-                known += known_run
-        if not as_means:
-            at = sums.shape[1] + f
-            store(sums, at, load(sums, at, zero) + (known + always_known) * factors[group])
-        elif not plain:
+            for pair in range(uintp(first), uintp(min(first + RUN, stop))):
+                other = load(cells, pairs.neighbours[pair] * width + f, zero)
+                diff = difference(own, other, unknown, geometry.guesses_gaps)
+                diff, worth = diff * diff if geometry.squares else diff, pairs.worth[pair]
+                run = where(diff == diff, run + diff * worth, run)
+                known_run = where(diff == diff, known_run + worth, known_run)
+            total, known = total + run, known + known_run
+        if as_means:
             total = where(known > 0.0, total / known, 0.0)
-        elif always_known > 0:
-            total *= 1 / always_known
-        store(sums, f, load(sums, f, zero) + total * factors[group])
+        for at, added in ((f, total), (sums.shape[1] + f, known)):
+            store(sums, at, load(sums, at, zero) + added * factors[group])

@@ -5,10 +5,12 @@ lane by lane, and a plain number among the operands is repeated into every lane.
 take a flat position in a C-contiguous array, and check no bounds.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -16,6 +18,14 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 Emit = Callable[..., Any]
 _INDEX = ir.IntType(32)
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> Any:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    start = -raw.__array_interface__["data"][0] % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
 
 
 class Lanes(types.Type):  # type: ignore[misc]
@@ -67,12 +77,12 @@ def _is_float(value: Any) -> bool:
     return not isinstance(getattr(value.type, "element", value.type), ir.IntType)
 
 
-def _call(builder: Any, name: str, value: Any) -> Any:
+def _call(builder: Any, name: str, value: Any, *others: Any) -> Any:
     element = value.type.element.intrinsic_name
-    declared = ir.FunctionType(value.type, [value.type])
+    declared = ir.FunctionType(value.type, [each.type for each in (value, *others)])
     full_name = f"llvm.{name}.v{value.type.count}{element}"
     return builder.call(
-        cgutils.get_or_insert_function(builder.module, declared, full_name), [value]
+        cgutils.get_or_insert_function(builder.module, declared, full_name), [value, *others]
     )
 
 
@@ -217,10 +227,64 @@ def shifted(typing: Any, lanes: Any, first: Any) -> Any:
 
 
 @_intrinsic
+def smallest(typing: Any, lanes: Any) -> Any:
+    """The least of the lanes, which hold no NaN."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        value, half = values[0], lanes.width
+        while half := half // 2:
+            halves = (_order(list(range(start, start + half))) for start in (0, half))
+            value = _choice("<")(
+                builder, *[builder.shuffle_vector(value, value, h) for h in halves]
+            )
+        return builder.extract_element(value, _INDEX(0))
+
+    return lanes.dtype(lanes), emit
+
+
+@_intrinsic
+def gathered(typing: Any, lanes: Any, word: Any) -> Any:
+    """The lanes whose bit is set, moved to the front. What follows them means nothing."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        bits = builder.trunc(values[1], ir.IntType(lanes.width))
+        flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), lanes.width))
+        rest = ir.Constant(values[0].type, ir.Undefined)
+        return _call(builder, "experimental.vector.compress", values[0], flags, rest)
+
+    return lanes(lanes, types.int64), emit
+
+
+@_intrinsic
+def plus(typing: Any, total: Any, lanes: Any, one: Any) -> Any:
+    """`total + lanes`. Floats go through the multiplier, as some processors' adder also does `min`.
+
+    `one` must not be a constant, or LLVM would take the multiplication out again.
+    """
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        added = values[1]
+        if _is_float(added):
+            factor = _convert(context, builder, values[2], one, lanes)
+            added = _arithmetic("mul")(builder, added, factor)
+        return _arithmetic("add")(builder, values[0], added)
+
+    return total(total, lanes, one), emit
+
+
+@_intrinsic
 def bitmask(typing: Any, flags: Any) -> Any:
     """64 flags as one word, with lane 0 in the lowest bit."""
     word = ir.IntType(64)
     return types.int64(flags), lambda context, builder, _, values: builder.bitcast(values[0], word)
+
+
+@_intrinsic
+def flags_of(typing: Any, word: Any) -> Any:
+    """The reverse of `bitmask`."""
+    flags = ir.VectorType(ir.IntType(1), 64)
+    signature = Lanes(types.boolean, 64)(types.int64)
+    return signature, lambda context, builder, _, values: builder.bitcast(values[0], flags)
 
 
 @_intrinsic

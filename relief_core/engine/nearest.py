@@ -1,19 +1,20 @@
 """Each target row's k nearest rows in every pool."""
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from relief_core.cost import nearest_seconds
 from relief_core.engine import tree
-from relief_core.engine.coding import Coding, aligned, choose_coding
+from relief_core.engine.coding import Coding, choose_coding
 from relief_core.engine.compiling import kernel
 from relief_core.engine.difference import TIE
 from relief_core.engine.layout import lay_out
 from relief_core.engine.places import Contest, settle_close_calls, share_places
 from relief_core.engine.search import Search
 from relief_core.engine.shortlist import (
+    CHUNK,
+    CHUNK_TILES,
     Candidates,
     Shortlists,
     empty_shortlists,
@@ -22,12 +23,17 @@ from relief_core.engine.shortlist import (
     restart,
 )
 from relief_core.engine.space import Pairs, Space
-from relief_core.engine.tiles import BATCH, TILE, Queries, Tiles, lanes_between, tile_distances
+from relief_core.engine.tiles import BATCH, TILE, Batch, Queries, Tiles, add_channels
 from relief_core.run import Run
 from relief_core.table import Floats, Indices
 
 # Past this many places, sorting whole rows of distances beats keeping shortlists.
 MOST_STREAMED_PLACES = 256
+# Rounding adds up with the width, and distances spread only with its root. Past this, uint16 would
+# leave too many close calls.
+MOST_COARSE_FEATURES = 1_000
+# Streamed distances are float32, which can merge two ratios of whole numbers.
+FLOAT32_ERROR = 3e-7
 MOST_BLOCK_ROWS = 1024
 # Per block: the neighbours, the distances held at once, and the codes of its own rows.
 BLOCK_PAIRS = 2**18
@@ -44,8 +50,10 @@ class NearestSearch(Search):
         n_points = self.layout.n_points
         self.pools = list(pairwise([0, *np.bincount(pools[self.layout.rows]).cumsum().tolist()]))
         few_places = len(places) <= MOST_STREAMED_PLACES
-        self.coding = coding = choose_coding(space, n_points, may_round=few_places)
+        coarse = few_places and space.n_features <= MOST_COARSE_FEATURES
+        self.coding = coding = choose_coding(space, n_points, np.uint16 if coarse else np.uint32)
         self.streams = coding is not None and coding.streams and few_places
+        self.reads_distances = not self.streams
         self.tree: tree.Tree | None = None
         if coding is not None:
             grows_tree = self.streams and tree.helps(coding.tiles, n_points // len(self.pools))
@@ -64,6 +72,13 @@ class NearestSearch(Search):
             limits.append(8 * BLOCK_DISTANCES // n_points)
         self.most_block_rows = min(limits)
 
+    @property
+    def slack(self) -> float:
+        slack = super().slack
+        if self.streams and (slack or self.space.geometry.skips_gaps):
+            return slack + FLOAT32_ERROR * float(self.space.features.unit.max())
+        return slack
+
     def _order_by_position(self, coding: Coding, run: Run) -> None:
         codes, order = coding.queries(self.layout.rows).codes, np.arange(self.layout.n_points)
         run.each(lambda pool: tree.split(codes, coding.tiles.numbers_end, order, *pool), self.pools)
@@ -77,13 +92,14 @@ class NearestSearch(Search):
         own = layout.point_of[targets]
         contest = Contest(places, all_equal, layout.rows, layout.counts, targets, own)
         if self.coding is None or not self.streams:
-            return share_places(self._sorted_out(self.distances(rows)), contest)
-        queries, room = self.coding.queries(rows), 1
-        while (found := self._streamed(self.coding, queries, own, room)) is None:
-            room *= 4
-        if self.coding.slack:
-            geometry = self.space.geometry
-            settle_close_calls(found, contest, self.coding.slack, self.space.cells, geometry)
+            found = self._sorted_out(self.distances(rows))
+        else:
+            queries, room = self.coding.queries(rows), 1
+            while (streamed := self._streamed(self.coding, queries, own, room)) is None:
+                room *= 4
+            found = streamed
+        if slack := self.slack:
+            settle_close_calls(found, contest, slack, self.space.cells, self.space.geometry)
         return share_places(found, contest)
 
     def _streamed(
@@ -91,29 +107,28 @@ class NearestSearch(Search):
     ) -> Candidates | None:
         """None if there are more near ties than `room` allows for."""
         n_rows, count = len(queries.sums), len(self.places)
-        lists = empty_shortlists(n_rows, count, coding.slack, room)
-        capacity = room * len(own) * (3 * count + 32)
+        lists = empty_shortlists(n_rows, count, self.slack, room)
+        capacity = room * len(own) * (2 * count + 8) + lists.points.shape[1]
         starts = np.zeros(len(own) + 1, np.intp)
         found = Candidates(starts, np.empty(capacity, np.intp), np.empty(capacity))
-        scratch = aligned((BATCH * TILE,), np.float32)
-        for number, (start, stop) in enumerate(self.pools):
-            restart(lists, own, start, stop, count)
+        for number, pool in enumerate(self.pools):
+            restart(lists, own, *pool)
             if self.tree is None:
-                _search_all(coding.tiles, queries, start, stop, lists, scratch)
+                _search_all(coding.tiles, queries, pool, lists)
             else:
-                tree.search_tree(coding.tiles, self.tree, queries, start, stop, lists, scratch)
+                tree.search_tree(coding.tiles, self.tree, queries, pool, lists)
             if not hand_over(lists, number * n_rows, found):
                 return None
         return found
 
     def _sorted_out(self, distances: Floats) -> Candidates:
-        """The candidates within whole rows of exact distances."""
+        """The candidates within whole rows of distances."""
         counts, points, near = [np.zeros(1, np.intp)], [], []
         for start, stop in self.pools:
             pool = distances[:, start:stop]
             # One more than the places, in case the row itself is among them.
             last = min(len(self.places), stop - start - 1)
-            within = pool <= np.partition(pool, last)[:, last, None] + TIE
+            within = pool <= np.partition(pool, last)[:, last, None] + (2 * self.slack + TIE)
             rows, columns = np.divmod(np.flatnonzero(within), stop - start)
             counts.append(np.bincount(rows, minlength=len(pool)))
             points.append(start + columns)
@@ -123,14 +138,16 @@ class NearestSearch(Search):
 
 
 @kernel
-def _search_all(
-    tiles: Tiles, queries: Queries, start: int, stop: int, lists: Shortlists, scratch: Any
-) -> None:
+def _search_all(tiles: Tiles, queries: Queries, pool: tuple[int, int], lists: Shortlists) -> None:
     """Fills the shortlists from every tile of one pool."""
-    for tile in range(start // TILE, (stop - 1) // TILE + 1):
-        lanes = lanes_between(tile, start, stop)
+    end = (pool[1] - 1) // TILE + 1
+    for start in range(pool[0] // TILE, end, CHUNK_TILES):
+        stop = min(start + CHUNK_TILES, end)
         for first in range(0, len(queries.sums), BATCH):
-            end = min(first + BATCH, len(queries.sums))
-            tile_distances(tiles, tile, queries, first, end, scratch, 0, TILE)
-            for q in range(first, end):
-                offer(lists, q, tile, lanes, scratch, (q - first) * TILE)
+            last = min(first + BATCH, len(queries.sums))
+            for tile in range(start, stop):
+                lists.tiles[tile - start] = tile
+                batch = Batch(first, last, (tile - start) * TILE, CHUNK)
+                add_channels(tiles, tile, queries, batch, 0, tiles.complete_end, lists.scratch)
+            for q in range(first, last):
+                offer(lists, q, (q - first) * CHUNK, stop - start, pool)

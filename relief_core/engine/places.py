@@ -68,6 +68,25 @@ def _cluster(
     return end, rows
 
 
+@inline
+def _seat_the_sure(found: Candidates, contest: Contest, group: int, slack: float) -> None:
+    """Ties at the front all who get an equal place whatever their order, which spares the sort."""
+    distances, points = found.distances, found.points
+    first, stop, farthest, rivals = found.starts[group], found.starts[group + 1], 0.0, 0
+    for at in range(uintp(first), uintp(stop)):
+        farthest = max(farthest, distances[at])
+    sure = farthest - 4 * slack - 2 * TIE
+    for at in range(first, stop):
+        rivals += _size(found, contest, group, at) * (distances[uintp(at)] < sure + 2 * slack + TIE)
+    if rivals <= len(contest.places):
+        front = uintp(first)
+        for at in range(uintp(first), uintp(stop)):
+            distance, point = distances[at], points[at]
+            distances[at], points[at] = distances[front], points[front]
+            distances[front], points[front] = -1e9 if distance < sure else distance, point
+            front += uintp(distance < sure)
+
+
 @kernel
 def settle_close_calls(
     found: Candidates, contest: Contest, slack: float, cells: Any, geometry: Geometry
@@ -78,6 +97,8 @@ def settle_close_calls(
         if _uncontested(found, contest, group):
             continue
         first, stop, place = found.starts[group], found.starts[group + 1], 0
+        if contest.all_equal:
+            _seat_the_sure(found, contest, group, slack)
         _sort(found, first, stop)
         while first < stop and place < len(places):
             end, rows = _cluster(found, contest, group, first, 2 * slack + TIE)

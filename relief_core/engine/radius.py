@@ -1,6 +1,7 @@
 """All the rows nearer, or farther, than a radius: hits apart from misses."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy import uintp
@@ -10,44 +11,70 @@ from relief_core.engine.coding import choose_coding
 from relief_core.engine.compiling import inline, kernel
 from relief_core.engine.dense import DenseSpace
 from relief_core.engine.difference import TIE
-from relief_core.engine.lanes import bitmask, count_bits, load, lowest_bit
+from relief_core.engine.lanes import bitmask, count_bits, gathered, load, store
 from relief_core.engine.layout import lay_out
 from relief_core.engine.search import Search
 from relief_core.engine.space import Pairs, Space
 from relief_core.engine.tiles import TILE, lanes_between
 from relief_core.run import Run
-from relief_core.table import Floats, Indices
+from relief_core.table import Flags, Floats, Indices
+
+NEAR, FAR = 1, -1
+# From the mean and standard deviation of each row's distances, its radius on each side in use.
+Radii: TypeAlias = Callable[[Floats, Floats], Mapping[int, Floats]]
 
 # A block's distances should stay in cache, but enough rows must share each pass over the tiles.
-BLOCK_DISTANCES = 2**18
-FEWEST_SHARING_ROWS = 16
+BLOCK_DISTANCES = 2**19
+FEWEST_SHARING_ROWS = 32
 MOST_BLOCK_DISTANCES = 2**21
+# Rounding moves a distance, a mean and a deviation by one slack each, and radii take half the last.
+SLACKS_OF_DOUBT = 2.5
+# Points x the root of the features. Past this, too many rows have a point in doubt.
+MOST_ROUNDED_CROWDING = 100_000
+GATHERED_LANES = 8
 
 
 class _Points(NamedTuple):
+    """`worth` is that of all a point's rows. It and `rows` are padded to whole tiles."""
+
     rows: Indices
-    counts: Floats
-    # What one of a point's rows is worth.
     worth: Floats
+    counts: Floats
+    hits_from: Indices
+    hits_to: Indices
 
 
 class RadiusSearch(Search):
-    """Two rows are hits when their labels are less than `hit_within` apart."""
+    """Two rows are hits when their labels are less than `hit_within` apart.
+
+    With `may_round`, `moments` are only close, while `differences` stays exact.
+    """
 
     def __init__(
-        self, space: Space, labels: Floats, hit_within: float, worth: Floats, run: Run
+        self,
+        space: Space,
+        labels: Floats,
+        hit_within: float,
+        worth: Floats,
+        may_round: bool,
+        run: Run,
     ) -> None:
         self.space, self.layout = space, lay_out(space, labels)
-        rows, n_points = self.layout.rows, self.layout.n_points
-        self.coding = choose_coding(space, n_points, may_round=False)
+        rows, counts, n_points = self.layout.rows, self.layout.counts, self.layout.n_points
+        may_round &= n_points * space.n_features**0.5 <= MOST_ROUNDED_CROWDING
+        self.coding = choose_coding(space, n_points, np.uint32 if may_round else np.float64)
         if self.coding is not None:
             self.coding.fill(rows, run)
         self.summands = space.rounded() if isinstance(space, DenseSpace) else space
-        self.points = _Points(rows, self.layout.counts.astype(np.float64), worth[rows])
         # Points are sorted by label, so each one's hits are a run of them.
-        ordered, reach = labels[rows], hit_within - TIE
-        self.hits_from = ordered.searchsorted(ordered - reach, side="right")
-        self.hits_to = ordered.searchsorted(ordered + reach)
+        ordered, reach, padding = labels[rows], hit_within - TIE, np.zeros(TILE, np.intp)
+        self.points = _Points(
+            rows=np.concatenate([rows, padding]),
+            worth=np.concatenate([counts * worth[rows], padding]),
+            counts=counts.astype(np.float64),
+            hits_from=ordered.searchsorted(ordered - reach, side="right"),
+            hits_to=ordered.searchsorted(ordered + reach),
+        )
         self.seconds_per_row = radius_seconds(n_points, space.n_features)
         sharing = min(FEWEST_SHARING_ROWS, MOST_BLOCK_DISTANCES // n_points)
         self.most_block_rows = max(BLOCK_DISTANCES // n_points, sharing)
@@ -56,12 +83,30 @@ class RadiusSearch(Search):
         """The mean and population standard deviation of each row's distances to the others."""
         return _moments(distances, self.points.counts, self.layout.point_of[rows])
 
-    def pairs(self, rows: Indices, distances: Floats, radii: Floats, side: int) -> Pairs:
-        """For each row, a group of hits and then one of misses. `side` 1 is near, -1 is far."""
-        own = self.layout.point_of[rows]
-        chosen, count = _mark(distances, self.layout.n_points, radii, side)
-        groups = _gather(chosen, count, self.points, own, self.hits_from[own], self.hits_to[own])
-        return Pairs(rows.repeat(2), *groups)
+    def differences(self, rows: Indices, radii_of: Radii, factors: Floats) -> Floats:
+        """Per feature, the sum over rows and sides of side x `factors[row]` x the mean diffs to
+        hits and to misses."""
+        doubt = SLACKS_OF_DOUBT * self.slack
+        marks, doubtful = self._marks(rows, self.distances(rows), radii_of, doubt)
+        if doubtful.any():
+            exact = self.space.distances(rows[doubtful], self.layout.rows)
+            for side, chosen in self._marks(rows[doubtful], exact, radii_of, 0.0)[0].items():
+                marks[side][doubtful] = chosen
+        total, own = np.zeros(self.space.n_features), self.layout.point_of[rows]
+        for side, chosen in marks.items():
+            pairs = Pairs(rows.repeat(2), *_gather(chosen, self.points, own))
+            total += self.summands.mean_differences(pairs, side * factors.ravel())
+        return total
+
+    def _marks(
+        self, rows: Indices, distances: Floats, radii_of: Radii, doubt: float
+    ) -> tuple[dict[int, Indices], Flags]:
+        doubtful, n_points = np.zeros(len(rows), bool), self.layout.n_points
+        marks = {
+            side: _mark(distances, n_points, radii, side, doubt, doubtful)
+            for side, radii in radii_of(*self.moments(rows, distances)).items()
+        }
+        return marks, doubtful
 
 
 @kernel
@@ -81,48 +126,55 @@ def _moments(distances: Floats, counts: Floats, own: Indices) -> tuple[Floats, F
 
 
 @kernel
-def _mark(distances: Floats, n_points: int, radii: Floats, side: int) -> tuple[Indices, int]:
-    """A bit for each point on the chosen side of each row's radius, and how many there are."""
+def _mark(
+    distances: Floats, n_points: int, radii: Floats, side: int, doubt: float, doubtful: Flags
+) -> Indices:
+    """A bit for each point on the chosen side of each row's radius. Flags the rows that have a
+    point within `doubt` of it."""
     whole_tiles = n_points // TILE
-    chosen, count = np.zeros((len(radii), whole_tiles + 1), np.int64), 0
+    chosen = np.zeros((len(radii), whole_tiles + 1), np.int64)
     for q, radius in enumerate(radii):
-        limit = side * radius - TIE
+        surely, perhaps, unsure = side * radius - TIE - doubt, side * radius - TIE + doubt, 0
         for tile in range(whole_tiles):
             signed = load(distances, q * distances.shape[1] + tile * TILE, TILE) * side
-            chosen[q, tile] = bitmask(signed < limit)
+            chosen[q, tile] = word = bitmask(signed < surely)
+            unsure |= bitmask(signed < perhaps) ^ word
         for point in range(whole_tiles * TILE, n_points):
-            chosen[q, whole_tiles] |= (distances[q, point] * side < limit) << (point % TILE)
-        for word in chosen[q]:
-            count += count_bits(word)
-    return chosen, count
+            chosen[q, whole_tiles] |= (distances[q, point] * side < surely) << (point % TILE)
+            unsure |= surely <= distances[q, point] * side < perhaps
+        doubtful[q] |= unsure != 0
+    return chosen
 
 
 @inline
-def _append(
-    chosen: Indices, start: int, stop: int, points: _Points, own: int, pairs: Pairs, end: int
-) -> int:
+def _append(chosen: Indices, start: int, stop: int, points: _Points, pairs: Pairs, end: int) -> int:
     for tile in range(start // TILE, (stop + TILE - 1) // TILE):
-        word = chosen[tile] & lanes_between(tile, start, stop)
-        while word:
-            point = uintp(tile * TILE + lowest_bit(word))
-            word &= word - 1
-            pairs.neighbours[uintp(end)] = points.rows[point]
-            # A row is never its own neighbour, though its duplicates are.
-            rows = points.counts[point] - (point == uintp(own))
-            pairs.worth[uintp(end)] = points.worth[point] * rows
-            end += rows > 0
+        word = chosen[uintp(tile)] & lanes_between(tile, start, stop)
+        for lane in range(0, TILE, GATHERED_LANES):
+            at, bits = tile * TILE + lane, word >> lane & (1 << GATHERED_LANES) - 1
+            store(pairs.neighbours, end, gathered(load(points.rows, at, GATHERED_LANES), bits))
+            store(pairs.worth, end, gathered(load(points.worth, at, GATHERED_LANES), bits))
+            end += count_bits(bits)
     return end
 
 
 @kernel
-def _gather(
-    chosen: Indices, count: int, points: _Points, own: Indices, first: Indices, stop: Indices
-) -> tuple[Indices, Indices, Floats]:
-    starts, end = np.zeros(2 * len(own) + 1, np.intp), 0
-    pairs = Pairs(own, starts, np.empty(count, np.intp), np.empty(count))
+def _gather(chosen: Indices, points: _Points, own: Indices) -> tuple[Indices, Indices, Floats]:
+    """For each row, a group of hits and then one of misses."""
+    starts, end, room = np.zeros(2 * len(own) + 1, np.intp), 0, GATHERED_LANES
+    for word in chosen.flat:
+        room += count_bits(word)
+    pairs = Pairs(own, starts, np.empty(room, np.intp), np.empty(room))
     for q, point in enumerate(own):
-        starts[2 * q + 1] = end = _append(chosen[q], first[q], stop[q], points, point, pairs, end)
-        end = _append(chosen[q], 0, first[q], points, point, pairs, end)
-        end = _append(chosen[q], stop[q], len(points.rows), points, point, pairs, end)
-        starts[2 * q + 2] = end
+        marks, first, stop = chosen[q], points.hits_from[point], points.hits_to[point]
+        # A row is never its own neighbour, though its duplicates are.
+        itself = marks[point // TILE] & 1 << point % TILE
+        marks[point // TILE] ^= itself
+        if itself and points.counts[point] > 1:
+            pairs.neighbours[end] = points.rows[point]
+            pairs.worth[end] = points.worth[point] * (1 - 1 / points.counts[point])
+            end += 1
+        starts[2 * q + 1] = end = _append(marks, first, stop, points, pairs, end)
+        end = _append(marks, 0, first, points, pairs, end)
+        starts[2 * q + 2] = end = _append(marks, stop, len(points.counts), points, pairs, end)
     return starts, pairs.neighbours[:end], pairs.worth[:end]

@@ -15,10 +15,13 @@ from relief_core.sampling import Sample
 from relief_core.table import Floats, Indices
 
 # A block is long enough to hide Python's overhead, and short enough to cancel promptly.
-SHORTEST_BLOCK_SECONDS = 1e-4
+SHORTEST_BLOCK_SECONDS = 5e-4
 LONGEST_BLOCK_SECONDS = 0.25
 FEWEST_BLOCK_ROWS = 4
 MOST_SHARDS = 1_000
+# Keeping every distance pays for wide tables, and takes at most 128 MB.
+SYMMETRIC_TILE_BYTES = 2**17
+MOST_SYMMETRIC_POINTS = 4_000
 
 
 class Search:
@@ -29,10 +32,20 @@ class Search:
     coding: Coding | None
     seconds_per_row: float
     most_block_rows: int
+    # Whether the search reads whole rows of `distances`.
+    reads_distances = True
+    _known: Floats | None = None
+
+    @property
+    def slack(self) -> float:
+        """How far off `distances` may be."""
+        return 0.0 if self.coding is None else self.coding.slack
 
     def distances(self, rows: Indices) -> Floats:
         """From each row to every point, in float64. Spare columns may follow the last point."""
-        if self.coding is not None and self.coding.exact:
+        if self._known is not None:
+            return self._known[self.layout.point_of[rows]]
+        if self.coding is not None:
             return self.coding.distances(rows)
         return self.space.distances(rows, self.layout.rows)
 
@@ -64,7 +77,7 @@ class Search:
 
         count = min(int(len(rows) * self.seconds_per_row / SHARD_SECONDS), MOST_SHARDS, len(rows))
         if run.share is None or count < 2:
-            return add_up(0, len(rows), run)
+            return add_up(0, len(rows), self._use_symmetry(len(rows), run))
         finished = 0.0
 
         def report(fraction: float) -> None:
@@ -76,6 +89,17 @@ class Search:
             return add_up(len(rows) * number // count, len(rows) * (number + 1) // count, within)
 
         return run.share(f"{run.key}/{len(rows)}", count, shard, report)
+
+    def _use_symmetry(self, n_targets: int, run: Run) -> Run:
+        """Measures each pair of a short, wide table once. Returns the rest of the run."""
+        coding, n_points = self.coding, self.layout.n_points
+        if coding is None or not self.reads_distances or self._known is not None:
+            return run
+        wide = coding.tiles.codes[0].nbytes >= SYMMETRIC_TILE_BYTES
+        if not (wide and n_points <= min(n_targets, MOST_SYMMETRIC_POINTS)):
+            return run
+        self._known = coding.all_distances(self.layout.rows, run.part(0, 0.5))
+        return run.part(0.5, 1)
 
     def _block_rows(self, n_rows: int, threads: int) -> int:
         """As large as memory and cancelling allow, in equal blocks that fill every thread."""

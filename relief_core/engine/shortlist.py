@@ -6,11 +6,27 @@ import numpy as np
 from numpy import uintp
 
 from relief_core.engine.compiling import inline, kernel
-from relief_core.engine.lanes import bitmask, load, lowest_bit, shifted, store
-from relief_core.engine.tiles import TILE
+from relief_core.engine.lanes import (
+    aligned,
+    bitmask,
+    count_bits,
+    load,
+    lowest_bit,
+    shifted,
+    smallest,
+    store,
+    where,
+    zeros,
+)
+from relief_core.engine.tiles import BATCH, TILE, lanes_between
 from relief_core.table import Floats, Indices
 
 RANKED_LANES = 16
+SEED_LANES = 32
+# Distances are offered this many tiles at a time.
+CHUNK_TILES = 8
+CHUNK = CHUNK_TILES * TILE
+LANE_NUMBERS = np.arange(TILE, dtype=np.float32)
 
 
 class Candidates(NamedTuple):
@@ -28,28 +44,46 @@ class Shortlists(NamedTuple):
     ranked: Any
     # How far past the last ranked distance a point may seem to be, and truly be nearer.
     margin: np.float32
+    places: int
     counts: Indices
     points: Any
     distances: Any
+    # Room for a batch's chunks of distances and one tile more; a chunk's tiles, and their marks.
+    scratch: Any
+    tiles: Indices
+    marks: Indices
+
+
+SPARE = BATCH * CHUNK
 
 
 def empty_shortlists(n_rows: int, places: int, slack: float, room: int) -> Shortlists:
     width = -(-(places + 1) // RANKED_LANES) * RANKED_LANES
-    shape = (n_rows, room * (2 * width + 2 * TILE))
-    ranked = np.empty((n_rows, width), np.float32)
-    lists = np.empty(shape, np.int32), np.empty(shape, np.float32)
-    return Shortlists(ranked, np.float32(2 * slack), np.empty(n_rows, np.intp), *lists)
+    shape = (n_rows, room * (3 * width + CHUNK))
+    return Shortlists(
+        ranked=np.empty((n_rows, width), np.float32),
+        margin=np.float32(2 * slack),
+        places=places,
+        counts=np.empty(n_rows, np.intp),
+        points=np.empty(shape, np.int32),
+        distances=np.empty(shape, np.float32),
+        scratch=aligned((SPARE + 2 * TILE,), np.float32),
+        tiles=np.empty(CHUNK_TILES, np.intp),
+        marks=np.empty((2, CHUNK_TILES + 1), np.intp),
+    )
 
 
 @kernel
-def restart(lists: Shortlists, own_points: Indices, start: int, stop: int, places: int) -> None:
+def restart(lists: Shortlists, own_points: Indices, start: int, stop: int) -> None:
     """Empties the lists for the pool from `start` to `stop`."""
     width = lists.ranked.shape[1]
     for q in range(len(lists.counts)):
         # In its own pool a row finds itself, and needs one more place for that.
-        unwanted = width - places - (start <= own_points[q] < stop)
-        for place in range(width):
-            lists.ranked[q, place] = -np.inf if place < unwanted else np.inf
+        unwanted = width - lists.places - (start <= own_points[q] < stop)
+        for place in range(0, width, RANKED_LANES):
+            leads = load(LANE_NUMBERS, 0, RANKED_LANES) < unwanted - place
+            far = zeros(lists.ranked, RANKED_LANES) + np.inf
+            store(lists.ranked, q * width + place, where(leads, -np.inf, far))
         lists.counts[q] = 0
 
 
@@ -59,63 +93,101 @@ def bound(lists: Shortlists, q: int) -> Any:
 
 
 @inline
-def _rank(ranked: Any, q: int, distance: Any) -> None:
-    """Inserts without a branch: each place takes the middle of itself, the one before, and this."""
-    before = np.float32(-np.inf)
-    for place in range(0, ranked.shape[1], RANKED_LANES):
-        at = q * ranked.shape[1] + place
-        old, last = (
-            load(ranked, at, RANKED_LANES),
-            ranked[uintp(q), uintp(place + RANKED_LANES - 1)],
-        )
-        store(ranked, at, min(old, max(shifted(old, before), distance)))
-        before = last
+def _quick_bound(lists: Shortlists, at: int, n_tiles: int, pool: tuple[int, int]) -> Any:
+    """A bound without ranking every point: enough lanes have their minimum within it."""
+    scratch, least = lists.scratch, zeros(lists.scratch, SEED_LANES) + np.inf
+    for offset in range(0, n_tiles * TILE, SEED_LANES):
+        point = lists.tiles[offset // TILE] * TILE + offset % TILE
+        lanes = load(LANE_NUMBERS, 0, SEED_LANES)
+        inside = (lanes > pool[0] - point - 1) & (lanes < pool[1] - point)
+        distances = load(scratch, at + offset, SEED_LANES)
+        least = min(least, where(inside, distances, np.inf))
+    store(scratch, SPARE, least)
+    within = zeros(scratch, SEED_LANES)
+    for lane in range(SEED_LANES):
+        within += where(scratch[SPARE + lane] <= least, zeros(scratch, SEED_LANES) + 1, 0)
+    return smallest(where(within > lists.places, least, np.inf)) + lists.margin
 
 
 @inline
-def _prune(lists: Shortlists, q: int) -> int:
-    points, distances, limit, kept = lists.points[q], lists.distances[q], bound(lists, q), 0
-    for at in range(lists.counts[q]):
-        distance = distances[at]
-        points[uintp(kept)], distances[uintp(kept)] = points[at], distance
+def _rank(ranked: Any, q: int, distances: Any, start: int, stop: int) -> None:
+    """Inserts without a branch: each place takes the middle of itself, the one before, and the
+    newcomer. The last places go first, while the ones before them are unchanged."""
+    width = ranked.shape[1]
+    if width == RANKED_LANES:
+        places = load(ranked, q * width, RANKED_LANES)
+        for at in range(uintp(start), uintp(stop)):
+            places = min(places, max(shifted(places, -np.inf), distances[at]))
+        store(ranked, q * width, places)
+        return
+    for at in range(uintp(start), uintp(stop)):
+        for place in range(width - RANKED_LANES, -1, -RANKED_LANES):
+            old = load(ranked, q * width + place, RANKED_LANES)
+            before = ranked[q, place - 1] if place else -np.inf
+            store(ranked, q * width + place, min(old, max(shifted(old, before), distances[at])))
+
+
+@inline
+def _keep_near(lists: Shortlists, q: int, points: Any, distances: Any, kept: int) -> int:
+    """Copies the part of a list that is still within its bound, from position `kept`."""
+    limit = bound(lists, q)
+    for at in range(uintp(max(lists.counts[q], 0))):
+        distance = lists.distances[uintp(q), at]
+        points[uintp(kept)], distances[uintp(kept)] = lists.points[uintp(q), at], distance
         kept += distance <= limit
     return kept
 
 
 @inline
-def offer(lists: Shortlists, q: int, tile: int, lanes: int, distances: Any, at: int) -> None:
-    """Takes from a tile's distances, at flat position `at`, those of `lanes` that may be near."""
-    near = bitmask(load(distances, at, TILE) <= bound(lists, q)) & lanes
-    if not near:
+def _mark(lists: Shortlists, at: int, n_tiles: int, pool: tuple[int, int], limit: Any) -> int:
+    """Lists the tiles that have points within the limit, with their bits. Counts those points."""
+    marks, marked, found = lists.marks, 0, 0
+    for index in range(n_tiles):
+        near = bitmask(load(lists.scratch, at + index * TILE, TILE) <= limit)
+        tile = lists.tiles[index]
+        if tile * TILE < pool[0] or (tile + 1) * TILE > pool[1]:
+            near &= lanes_between(tile, pool[0], pool[1])
+        marks[0, uintp(marked)], marks[1, uintp(marked)] = near, index
+        marked, found = marked + (near != 0), found + count_bits(near)
+    return found
+
+
+@inline
+def offer(lists: Shortlists, q: int, at: int, n_tiles: int, pool: tuple[int, int]) -> None:
+    """Takes the pool's points that may be near, from the first few `tiles`, whose distances are
+    in `scratch` from `at`."""
+    limit, marks = bound(lists, q), lists.marks
+    found = CHUNK if limit == np.inf else _mark(lists, at, n_tiles, pool, limit)
+    if found > SEED_LANES:
+        found = _mark(lists, at, n_tiles, pool, min(limit, _quick_bound(lists, at, n_tiles, pool)))
+    if not found:
         return
-    count = lists.counts[q]
-    if count + TILE > lists.points.shape[1]:
-        count = _prune(lists, q)
-        if count + 2 * TILE > lists.points.shape[1]:
+    points, distances, count = lists.points[uintp(q)], lists.distances[uintp(q)], lists.counts[q]
+    if count + found > len(points):
+        count = _keep_near(lists, q, points, distances, 0)
+        if count + found + RANKED_LANES > len(points):
             lists.counts[q], lists.ranked[q, -1] = -1, -np.inf
             return
-    while near:
-        lane = lowest_bit(near)
+    # One flat loop, since a loop for each tile would end in a mispredicted branch.
+    mark, near = uintp(0), marks[0, 0]
+    for slot in range(uintp(count), uintp(count + found)):
+        index, lane = marks[1, mark], lowest_bit(near)
+        points[slot] = lists.tiles[uintp(index)] * TILE + lane
+        distances[slot] = lists.scratch[uintp(at + index * TILE + lane)]
         near &= near - 1
-        distance = distances[uintp(at + lane)]
-        lists.points[uintp(q), uintp(count)] = tile * TILE + lane
-        lists.distances[uintp(q), uintp(count)] = distance
-        _rank(lists.ranked, q, distance)
-        count += 1
-    lists.counts[q] = count
+        mark += uintp(near == 0)
+        near |= marks[0, mark] & -np.int64(near == 0)
+    lists.counts[q] = count + found
+    _rank(lists.ranked, q, distances, count, count + found)
 
 
 @kernel
 def hand_over(lists: Shortlists, first_group: int, found: Candidates) -> bool:
     """Appends every list as a group. False if a list, or `found`, ran out of room."""
     end = found.starts[first_group]
-    for q in range(len(lists.counts)):
-        count = _prune(lists, q)
-        if lists.counts[q] < 0 or end + count > len(found.points):
+    for q, count in enumerate(lists.counts):
+        if count < 0 or end + count > len(found.points):
             return False
-        for at in range(count):
-            found.points[uintp(end + at)] = lists.points[q, at]
-            found.distances[uintp(end + at)] = lists.distances[q, at]
-        end += count
+        end = _keep_near(lists, q, found.points, found.distances, end)
         found.starts[first_group + q + 1] = end
     return True

@@ -7,7 +7,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from relief_core.engine.compiling import inline, kernel
-from relief_core.engine.difference import Geometry, difference, distance_from, distance_terms
+from relief_core.engine.difference import (
+    NOTHING,
+    Geometry,
+    difference,
+    distance_from,
+    distance_terms,
+)
 from relief_core.engine.space import Pairs, Space
 from relief_core.engine.twins import Fingerprints, cell_hash
 from relief_core.table import Floats, Indices
@@ -125,8 +131,10 @@ def _distances(
                 _add_change(totals, other, distance_terms(own, value, f, geometry), to_zero)
                 _add_change(totals, other, zeros, distance_terms(origin[f], value, f, geometry))
         for column, other in enumerate(others):
+            total = from_origin[other, 0] + totals[other, 0] + totals[-1, 0]
             out[q, column] = distance_from(
-                from_origin[other, 0] + totals[other, 0] + totals[-1, 0],
+                # A root would blow up what rounding leaves of a zero.
+                total if abs(total) > NOTHING * from_origin[other, 0] else 0.0,
                 from_origin[other, 1] + totals[other, 1] + totals[-1, 1],
                 from_origin[other, 2] + totals[other, 2] + totals[-1, 2],
                 geometry.metric,

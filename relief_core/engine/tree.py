@@ -7,20 +7,37 @@ small box. The boxes' corners are tiles themselves, so one kernel call measures 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import uintp
+from numpy import intp, uintp
 
-from relief_core.engine.coding import aligned
 from relief_core.engine.compiling import inline, kernel
-from relief_core.engine.lanes import bitmask, load, lowest_bit, store, zeros
-from relief_core.engine.shortlist import Shortlists, bound, offer
-from relief_core.engine.tiles import TILE, Queries, Tiles, lanes_between, overlap, tile_distances
+from relief_core.engine.lanes import (
+    aligned,
+    bitmask,
+    flags_of,
+    load,
+    lowest_bit,
+    smallest,
+    store,
+    where,
+    zeros,
+)
+from relief_core.engine.shortlist import CHUNK_TILES, Shortlists, bound, offer
+from relief_core.engine.tiles import (
+    TILE,
+    Batch,
+    Queries,
+    Tiles,
+    add_channels,
+    lanes_between,
+    overlap,
+)
 from relief_core.table import Indices
 
 BRANCH = TILE * TILE
 BUCKETS = 256
 SPREAD_SAMPLE = 32
-# Branches are visited in waves, within these shares of the bound, so that it tightens early.
-WAVES = (0.25, 0.5, 1.0)
+# The nearest branch goes first, then those within these shares of the bound, so it tightens early.
+WAVES = (0.0, 0.4, 1.0)
 
 
 class Boxes(NamedTuple):
@@ -124,54 +141,48 @@ def _visit(
     q: int,
     pool: tuple[int, int],
     lists: Shortlists,
-    scratch: Any,
 ) -> None:
-    """Offers the leaves of a branch that may hold a near point. With no bound yet, the nearest
-    leaf goes first."""
+    """Offers the leaves of a branch that may hold a near point."""
     gaps = _gaps(tree.leaves, branch, queries, q)
-    store(scratch, TILE, gaps)
     waiting = lanes_between(branch, pool[0] // TILE, (pool[1] - 1) // TILE + 1)
     while True:
         waiting &= bitmask(gaps <= bound(lists, q))
         if not waiting:
             return
-        lane, nearer = lowest_bit(waiting), waiting if bound(lists, q) == np.inf else 0
-        while nearer:
-            lane = lowest_bit(nearer)
-            nearer &= bitmask(gaps < scratch[TILE + lane])
-        waiting ^= 1 << lane
-        tile = branch * TILE + lane
-        tile_distances(tiles, tile, queries, q, q + 1, scratch, 0, 0)
-        offer(lists, q, tile, lanes_between(tile, pool[0], pool[1]), scratch, 0)
+        chosen, n_tiles = waiting, 0
+        if bound(lists, q) == np.inf:
+            # The nearest leaves go first, to find a bound for the rest.
+            chosen &= bitmask(gaps <= smallest(where(flags_of(waiting), gaps, np.inf)))
+        while chosen and n_tiles < CHUNK_TILES:
+            lane = lowest_bit(chosen)
+            chosen, waiting = chosen & (chosen - 1), waiting ^ (1 << lane)
+            lists.tiles[uintp(n_tiles)] = tile = branch * TILE + lane
+            batch = Batch(q, q + 1, n_tiles * TILE, 0)
+            add_channels(tiles, tile, queries, batch, 0, tiles.complete_end, lists.scratch)
+            n_tiles += 1
+        offer(lists, q, 0, n_tiles, pool)
 
 
 @kernel
 def search_tree(
-    tiles: Tiles,
-    tree: Tree,
-    queries: Queries,
-    start: int,
-    stop: int,
-    lists: Shortlists,
-    scratch: Any,
+    tiles: Tiles, tree: Tree, queries: Queries, pool: tuple[int, int], lists: Shortlists
 ) -> None:
     """Fills the shortlists from one pool. All rows take each branch while it is in cache."""
-    first, end = start // BRANCH, (stop - 1) // BRANCH + 1
-    gaps = np.empty((len(queries.sums), len(tree.branches.low.sums)), np.float32)
-    homes = np.empty(len(gaps), np.intp)
-    for q in range(len(gaps)):
+    first, end = pool[0] // BRANCH, (pool[1] - 1) // BRANCH + 1
+    # Per branch and row. A row's nearest branch is marked -1, and one that it has seen NaN.
+    gaps = np.empty((end - first, len(queries.sums)), np.float32)
+    for q in range(len(queries.sums)):
+        home, least = 0, np.inf
         for tile in range(first // TILE, (end - 1) // TILE + 1):
-            store(gaps, q * gaps.shape[1] + tile * TILE, _gaps(tree.branches, tile, queries, q))
-        homes[q] = first
+            store(lists.scratch, 0, _gaps(tree.branches, tile, queries, q))
+            for branch in range(max(first, tile * TILE), min(end, (tile + 1) * TILE)):
+                gaps[uintp(branch - first), uintp(q)] = gap = lists.scratch[uintp(branch % TILE)]
+                home, least = branch - first if gap < least else home, min(least, gap)
+        gaps[home, q] = -1
+    for wave in WAVES:
         for branch in range(first, end):
-            homes[q] = branch if gaps[q, branch] < gaps[q, homes[q]] else homes[q]
-    for wave in range(-1, len(WAVES)):
-        for branch in range(first, end):
-            for q in range(len(gaps)):
-                if (
-                    branch == homes[q]
-                    if wave < 0
-                    else gaps[q, branch] <= WAVES[wave] * bound(lists, q)
-                ):
-                    gaps[q, branch] = np.nan
-                    _visit(tiles, tree, branch, queries, q, (start, stop), lists, scratch)
+            waiting = gaps[branch - first]
+            for q in range(uintp(len(waiting))):
+                if waiting[q] <= (wave * bound(lists, intp(q)) if wave else -1):
+                    waiting[q] = np.nan
+                    _visit(tiles, tree, branch, queries, intp(q), pool, lists)

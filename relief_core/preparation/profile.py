@@ -16,6 +16,8 @@ Patch: TypeAlias = tuple[slice, slice]
 # A patch of float64 fits the second-level cache.
 PATCH_CELLS = 2**17
 PATCH_COLUMNS = 512
+MOST_WHOLE_ROW_COLUMNS = 2**15
+FEWEST_PATCH_ROWS = 32
 EVERY_ROW = slice(None)
 
 
@@ -55,8 +57,11 @@ def patches(table: Table, n_columns: int) -> list[Patch]:
     """Cuts the table into pieces that are quick to read, whatever its layout."""
     if sparse.issparse(table.values):
         return [(EVERY_ROW, strip) for strip in strips(table.n_rows, n_columns)]
-    height = PATCH_CELLS // max(1, min(n_columns, PATCH_COLUMNS))
-    return list(product(_slices(table.n_rows, height), _slices(n_columns, PATCH_COLUMNS)))
+    # Whole rows of a row-major table need no copy.
+    whole_rows = table.values.flags.c_contiguous and n_columns <= MOST_WHOLE_ROW_COLUMNS
+    width = max(1, n_columns if whole_rows else min(n_columns, PATCH_COLUMNS))
+    height = max(PATCH_CELLS // width, FEWEST_PATCH_ROWS)
+    return list(product(_slices(table.n_rows, height), _slices(n_columns, width)))
 
 
 def strips(n_rows: int, n_columns: int) -> list[slice]:
