@@ -7,6 +7,7 @@ from scipy import sparse
 
 from relief_core.drift import DriftOptions, check_drift
 from relief_core.engine.dense import SINGLE_PRECISION_CELLS
+from relief_core.engine.nearest import MOST_COARSE_FEATURES
 from relief_core.request import ScoreRequest
 from relief_core.run import Run
 from relief_core.scoring import score
@@ -19,6 +20,7 @@ ALGORITHMS: list[dict[str, Any]] = [
     {"name": "relieff"},
     {"name": "rrelieff"},
     {"name": "multisurf"},
+    {"name": "surf"},
     {"name": "relieff", "metric": "euclidean"},
     {"name": "relieff", "scaling": "zscore"},
     {"name": "multisurf", "scaling": "zscore"},
@@ -41,7 +43,8 @@ def warm_up() -> None:
         untidy,
         thin,
         labelled(random.normal(size=(ROWS, WIDE))),
-        labelled(random.normal(size=(2 * ROWS, 1))),
+        labelled(random.normal(size=(4 * ROWS, 1))),
+        labelled(random.normal(size=(8, MOST_COARSE_FEATURES + 1))),
         labelled(random.integers(3, size=(ROWS, WIDE))),
         labelled(random.integers(3, size=(ROWS * 4, WIDE // 4))),
         labelled(random.integers(3, size=(40, WIDE))),

@@ -15,7 +15,7 @@ from relief_core.engine.difference import (
     plain_difference,
     row_distance,
 )
-from relief_core.engine.lanes import aligned, load, store, where, zeros
+from relief_core.engine.lanes import aligned, like, load, store, where, zeros
 from relief_core.engine.space import PADDING, Features, Pairs, Space
 from relief_core.engine.twins import Fingerprints, cell_hash
 from relief_core.table import Floats, Indices
@@ -192,7 +192,7 @@ def _plain_strip(
                 run += _term(cells, f, own, pairs, stop - 1)
                 second += _term(cells, f, own, pairs, stop - 2)
                 stop -= 2
-            total += (zeros(sums, zero) + (run + second)) * scales[group]
+            total += like(sums, run + second) * scales[group]
     return total
 
 
@@ -213,7 +213,7 @@ def _add_strip(
     geometry: Geometry,
     sums: Floats,
 ) -> None:
-    width, unknown = cells.shape[1], zero + load(geometry.unknown, f, zero)
+    width, unknown = cells.shape[1], like(cells, load(geometry.unknown, f, zero))
     for group in range(len(factors)):
         own, stop = load(cells, pairs.targets[group] * width + f, zero), pairs.starts[group + 1]
         total = known = zeros(sums, zero)

@@ -167,6 +167,13 @@ def zeros(typing: Any, like: Any, width: Any) -> Any:
 
 
 @_intrinsic
+def like(typing: Any, array: Any, lanes: Any) -> Any:
+    """The lanes in the array's dtype."""
+    wanted = Lanes(array.dtype, lanes.width)
+    return wanted(array, lanes), lambda c, builder, _, v: _convert(c, builder, v[1], lanes, wanted)
+
+
+@_intrinsic
 def load(typing: Any, array: Any, at: Any, width: Any) -> Any:
     if not (count := _width(width)):
         return None

@@ -1,6 +1,7 @@
 """Each target row's k nearest rows in every pool."""
 
 from itertools import pairwise
+from timeit import repeat
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from relief_core.engine.shortlist import (
     CHUNK,
     CHUNK_TILES,
     Candidates,
+    Pool,
     Shortlists,
     empty_shortlists,
     hand_over,
@@ -34,6 +36,7 @@ MOST_STREAMED_PLACES = 256
 MOST_COARSE_FEATURES = 1_000
 # Streamed distances are float32, which can merge two ratios of whole numbers.
 FLOAT32_ERROR = 3e-7
+RACING_ROWS = 32
 MOST_BLOCK_ROWS = 1024
 # Per block: the neighbours, the distances held at once, and the codes of its own rows.
 BLOCK_PAIRS = 2**18
@@ -55,12 +58,13 @@ class NearestSearch(Search):
         self.streams = coding is not None and coding.streams and few_places
         self.reads_distances = not self.streams
         self.tree: tree.Tree | None = None
-        if coding is not None:
-            grows_tree = self.streams and tree.helps(coding.tiles, n_points // len(self.pools))
-            if grows_tree:
-                self._order_by_position(coding, run)
+        pool_size = n_points // len(self.pools)
+        if coding is not None and self.streams and tree.may_help(coding.tiles, pool_size):
+            self._plant_tree(coding, run)
+            if not tree.surely_helps(coding.tiles, pool_size):
+                self._keep_tree_if_faster()
+        elif coding is not None:
             coding.fill(self.layout.rows, run)
-            self.tree = tree.grow(coding.tiles) if grows_tree else None
 
         neighbours = len(places) * len(self.pools)
         self.seconds_per_row = nearest_seconds(n_points, space.n_features, neighbours)
@@ -79,10 +83,20 @@ class NearestSearch(Search):
             return slack + FLOAT32_ERROR * float(self.space.features.unit.max())
         return slack
 
-    def _order_by_position(self, coding: Coding, run: Run) -> None:
+    def _plant_tree(self, coding: Coding, run: Run) -> None:
         codes, order = coding.queries(self.layout.rows).codes, np.arange(self.layout.n_points)
         run.each(lambda pool: tree.split(codes, coding.tiles.numbers_end, order, *pool), self.pools)
         self.layout = self.layout.reordered(order)
+        coding.fill(self.layout.rows, run)
+        self.tree = tree.grow(coding.tiles)
+
+    def _keep_tree_if_faster(self) -> None:
+        """Both searches give the same neighbours, so a race on a few rows may decide."""
+        rows, planted = self.layout.rows[:: self.layout.n_points // RACING_ROWS], self.tree
+        with_tree = min(repeat(lambda: self.pairs(rows), number=1, repeat=2))
+        self.tree = None
+        if with_tree < min(repeat(lambda: self.pairs(rows), number=1, repeat=2)):
+            self.tree = planted
 
     def pairs(self, rows: Indices) -> Pairs:
         """One group for each pool and row, pool by pool."""
@@ -138,7 +152,7 @@ class NearestSearch(Search):
 
 
 @kernel
-def _search_all(tiles: Tiles, queries: Queries, pool: tuple[int, int], lists: Shortlists) -> None:
+def _search_all(tiles: Tiles, queries: Queries, pool: Pool, lists: Shortlists) -> None:
     """Fills the shortlists from every tile of one pool."""
     end = (pool[1] - 1) // TILE + 1
     for start in range(pool[0] // TILE, end, CHUNK_TILES):

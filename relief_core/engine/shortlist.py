@@ -1,6 +1,6 @@
 """Keeps, for each target row, every point that may be among its nearest as tiles stream past."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy import uintp
@@ -27,6 +27,9 @@ SEED_LANES = 32
 CHUNK_TILES = 8
 CHUNK = CHUNK_TILES * TILE
 LANE_NUMBERS = np.arange(TILE, dtype=np.float32)
+
+# A pool's points run from the first number to the second.
+Pool: TypeAlias = tuple[int, int]
 
 
 class Candidates(NamedTuple):
@@ -93,7 +96,7 @@ def bound(lists: Shortlists, q: int) -> Any:
 
 
 @inline
-def _quick_bound(lists: Shortlists, at: int, n_tiles: int, pool: tuple[int, int]) -> Any:
+def _quick_bound(lists: Shortlists, at: int, n_tiles: int, pool: Pool) -> Any:
     """A bound without ranking every point: enough lanes have their minimum within it."""
     scratch, least = lists.scratch, zeros(lists.scratch, SEED_LANES) + np.inf
     for offset in range(0, n_tiles * TILE, SEED_LANES):
@@ -139,7 +142,7 @@ def _keep_near(lists: Shortlists, q: int, points: Any, distances: Any, kept: int
 
 
 @inline
-def _mark(lists: Shortlists, at: int, n_tiles: int, pool: tuple[int, int], limit: Any) -> int:
+def _mark(lists: Shortlists, at: int, n_tiles: int, pool: Pool, limit: Any) -> int:
     """Lists the tiles that have points within the limit, with their bits. Counts those points."""
     marks, marked, found = lists.marks, 0, 0
     for index in range(n_tiles):
@@ -153,7 +156,7 @@ def _mark(lists: Shortlists, at: int, n_tiles: int, pool: tuple[int, int], limit
 
 
 @inline
-def offer(lists: Shortlists, q: int, at: int, n_tiles: int, pool: tuple[int, int]) -> None:
+def offer(lists: Shortlists, q: int, at: int, n_tiles: int, pool: Pool) -> None:
     """Takes the pool's points that may be near, from the first few `tiles`, whose distances are
     in `scratch` from `at`."""
     limit, marks = bound(lists, q), lists.marks

@@ -8,10 +8,10 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from numpy import intp, uintp
+from numpy import uintp
 
 from relief_core.engine.compiling import inline, kernel
-from relief_core.engine.lanes import aligned, load, plus, shared_bits, store, where, zeros
+from relief_core.engine.lanes import aligned, like, load, plus, shared_bits, store, where, zeros
 from relief_core.run import Run
 from relief_core.table import Floats
 
@@ -157,12 +157,12 @@ def add_channels(
         numeric = start < tiles.numbers_end
         end = min(start + stretch, stop, tiles.numbers_end if numeric else stop)
         scale = zeros(out, TILE) + (1 / tiles.complete_share if end == width else 1.0)
-        for q in range(uintp(batch.first), uintp(batch.stop)):
-            query, slot = queries.codes[q], batch.at + (intp(q) - batch.first) * batch.step
+        for q in range(batch.first, batch.stop):
+            query, slot = queries.codes[uintp(q)], batch.at + (q - batch.first) * batch.step
             if start:
                 total = load(out, slot, TILE)
             else:
-                total = zeros(out, TILE) + load(tiles.sums, tile * TILE, TILE) + queries.sums[q]
+                total = like(out, load(tiles.sums, tile * TILE, TILE)) + queries.sums[uintp(q)]
             if numeric:
                 total -= overlap(tiles, tile, query, start, end, zeros(out, TILE)) * 2
             else:

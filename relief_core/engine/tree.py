@@ -7,7 +7,7 @@ small box. The boxes' corners are tiles themselves, so one kernel call measures 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import intp, uintp
+from numpy import uintp
 
 from relief_core.engine.compiling import inline, kernel
 from relief_core.engine.lanes import (
@@ -21,7 +21,7 @@ from relief_core.engine.lanes import (
     where,
     zeros,
 )
-from relief_core.engine.shortlist import CHUNK_TILES, Shortlists, bound, offer
+from relief_core.engine.shortlist import CHUNK_TILES, Pool, Shortlists, bound, offer
 from relief_core.engine.tiles import (
     TILE,
     Batch,
@@ -34,10 +34,12 @@ from relief_core.engine.tiles import (
 from relief_core.table import Indices
 
 BRANCH = TILE * TILE
+MOST_CHANNELS = 64
+FEWEST_POINTS_TO_TRY = 25_000
 BUCKETS = 256
 SPREAD_SAMPLE = 32
 # The nearest branch goes first, then those within these shares of the bound, so it tightens early.
-WAVES = (0.0, 0.4, 1.0)
+WAVES = (0.0, 0.25, 0.5, 1.0)
 
 
 class Boxes(NamedTuple):
@@ -50,11 +52,17 @@ class Tree(NamedTuple):
     branches: Boxes
 
 
-def helps(tiles: Tiles, n_points: int) -> bool:
-    """Boxes are small once most features have been split."""
+def surely_helps(tiles: Tiles, n_points: int) -> bool:
+    """Boxes are small once most features have been split, even if the features are unrelated."""
+    return bool(n_points > 1_500 + TILE * 1.9 ** min(tiles.codes.shape[1], MOST_CHANNELS))
+
+
+def may_help(tiles: Tiles, n_points: int) -> bool:
+    """Related features, as sensors give, fill fewer dimensions than their number."""
     width = tiles.codes.shape[1]
-    usable = tiles.numbers_end > 0 and tiles.complete_end == width and not tiles.packed
-    return bool(usable and n_points > 4 * TILE * 1.6 ** min(width, 64))
+    if not tiles.numbers_end or tiles.complete_end < width or tiles.packed or width > MOST_CHANNELS:
+        return False
+    return n_points >= FEWEST_POINTS_TO_TRY or surely_helps(tiles, n_points)
 
 
 def grow(tiles: Tiles) -> Tree:
@@ -133,45 +141,54 @@ def _gaps(boxes: Boxes, tile: int, queries: Queries, q: int) -> Any:
 
 
 @inline
+def _offer_leaves(
+    tiles: Tiles, branch: int, leaves: int, queries: Queries, q: int, pool: Pool, lists: Shortlists
+) -> None:
+    """`leaves` has a bit for each, and no more than a chunk of them."""
+    n_tiles = 0
+    while leaves:
+        lists.tiles[uintp(n_tiles)] = tile = branch * TILE + lowest_bit(leaves)
+        batch = Batch(q, q + 1, n_tiles * TILE, 0)
+        add_channels(tiles, tile, queries, batch, 0, tiles.complete_end, lists.scratch)
+        leaves, n_tiles = leaves & (leaves - 1), n_tiles + 1
+    offer(lists, q, 0, n_tiles, pool)
+
+
+@inline
 def _visit(
     tiles: Tiles,
     tree: Tree,
     branch: int,
     queries: Queries,
-    q: int,
-    pool: tuple[int, int],
+    visitors: Indices,
+    wanted: Indices,
+    pool: Pool,
     lists: Shortlists,
 ) -> None:
-    """Offers the leaves of a branch that may hold a near point."""
-    gaps = _gaps(tree.leaves, branch, queries, q)
-    waiting = lanes_between(branch, pool[0] // TILE, (pool[1] - 1) // TILE + 1)
-    while True:
-        waiting &= bitmask(gaps <= bound(lists, q))
-        if not waiting:
-            return
-        chosen, n_tiles = waiting, 0
+    """Offers some rows the leaves of a branch that may hold a point near them."""
+    inside = lanes_between(branch, pool[0] // TILE, (pool[1] - 1) // TILE + 1)
+    for at, q in enumerate(visitors):
+        gaps, seen = where(flags_of(inside), _gaps(tree.leaves, branch, queries, q), np.inf), 0
         if bound(lists, q) == np.inf:
-            # The nearest leaves go first, to find a bound for the rest.
-            chosen &= bitmask(gaps <= smallest(where(flags_of(waiting), gaps, np.inf)))
-        while chosen and n_tiles < CHUNK_TILES:
-            lane = lowest_bit(chosen)
-            chosen, waiting = chosen & (chosen - 1), waiting ^ (1 << lane)
-            lists.tiles[uintp(n_tiles)] = tile = branch * TILE + lane
-            batch = Batch(q, q + 1, n_tiles * TILE, 0)
-            add_channels(tiles, tile, queries, batch, 0, tiles.complete_end, lists.scratch)
-            n_tiles += 1
-        offer(lists, q, 0, n_tiles, pool)
+            # The nearest leaf goes first, to find a bound for the rest.
+            seen = 1 << lowest_bit(bitmask(gaps == smallest(gaps)))
+            _offer_leaves(tiles, branch, seen, queries, q, pool, lists)
+        wanted[at] = bitmask(gaps <= bound(lists, q)) & inside & ~seen
+    # Everyone takes a chunk of leaves while it is in the first-level cache.
+    for first in range(0, TILE, CHUNK_TILES):
+        chunk = lanes_between(0, first, first + CHUNK_TILES)
+        for at, q in enumerate(visitors):
+            if wanted[at] & chunk:
+                _offer_leaves(tiles, branch, wanted[at] & chunk, queries, q, pool, lists)
 
 
 @kernel
-def search_tree(
-    tiles: Tiles, tree: Tree, queries: Queries, pool: tuple[int, int], lists: Shortlists
-) -> None:
-    """Fills the shortlists from one pool. All rows take each branch while it is in cache."""
-    first, end = pool[0] // BRANCH, (pool[1] - 1) // BRANCH + 1
+def search_tree(tiles: Tiles, tree: Tree, queries: Queries, pool: Pool, lists: Shortlists) -> None:
+    """Fills the shortlists from one pool."""
+    first, end, n_rows = pool[0] // BRANCH, (pool[1] - 1) // BRANCH + 1, len(queries.sums)
     # Per branch and row. A row's nearest branch is marked -1, and one that it has seen NaN.
-    gaps = np.empty((end - first, len(queries.sums)), np.float32)
-    for q in range(len(queries.sums)):
+    gaps = np.empty((end - first, n_rows), np.float32)
+    for q in range(n_rows):
         home, least = 0, np.inf
         for tile in range(first // TILE, (end - 1) // TILE + 1):
             store(lists.scratch, 0, _gaps(tree.branches, tile, queries, q))
@@ -179,10 +196,12 @@ def search_tree(
                 gaps[uintp(branch - first), uintp(q)] = gap = lists.scratch[uintp(branch % TILE)]
                 home, least = branch - first if gap < least else home, min(least, gap)
         gaps[home, q] = -1
+    visitors, wanted = np.empty(n_rows + 1, np.intp), np.empty(n_rows, np.intp)
     for wave in WAVES:
         for branch in range(first, end):
-            waiting = gaps[branch - first]
-            for q in range(uintp(len(waiting))):
-                if waiting[q] <= (wave * bound(lists, intp(q)) if wave else -1):
-                    waiting[q] = np.nan
-                    _visit(tiles, tree, branch, queries, intp(q), pool, lists)
+            waiting, count = gaps[branch - first], 0
+            for q in range(n_rows):
+                is_due = waiting[q] <= (wave * bound(lists, q) if wave else -1)
+                waiting[q] = np.nan if is_due else waiting[q]
+                visitors[uintp(count)], count = q, count + is_due
+            _visit(tiles, tree, branch, queries, visitors[:count], wanted, pool, lists)

@@ -21,9 +21,6 @@ from relief_worker.webhooks.sending import DELIVERIES
 
 def reclaim_lapsed_work(backend: Backend) -> None:
     settings = backend.settings
-    # While Redis was down nobody could renew, so workers get one lease to show that they live.
-    if backend.database.redis.info("server")["uptime_in_seconds"] <= settings.lease_seconds:
-        return
     error = (
         f"The worker died or stalled on each of {settings.max_attempts} attempts, most likely for "
         "lack of memory. Score fewer rows or features, or give the workers more memory."
