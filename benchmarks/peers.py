@@ -35,7 +35,7 @@ PEERS = {
     "MultiSURF": fast_select.MultiSURF,
 }
 ORACLE_ROWS = 8
-# The peer adds up in float32, which over the 100 million terms of a large MultiSURF drifts this far.
+# The peer adds in float32, which drifts this far over the 100 million terms of a large MultiSURF.
 PEER_TOLERANCE = 2e-3
 
 

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from relief_core.drift import DriftOptions, check_drift
 from relief_core.engine.dense import SINGLE_PRECISION_CELLS
-from relief_core.engine.nearest import MOST_COARSE_FEATURES
+from relief_core.engine.nearest import FEWEST_CROWDED_POINTS, MOST_COARSE_FEATURES
 from relief_core.request import ScoreRequest
 from relief_core.run import Run
 from relief_core.scoring import score
@@ -38,12 +38,16 @@ def warm_up() -> None:
     untidy.values[:20] = untidy.values[-20:]
     untidy.values[30:32, 0] = np.nan, -9999
     thin = Table(untidy.names, sparse.csc_array(untidy.values))
+    crowd = random.normal(size=(FEWEST_CROWDED_POINTS, 2))
+    crowd[0, 0] = np.nan
     # One table for each path through the engine.
     for table in (
         untidy,
         thin,
         labelled(random.normal(size=(ROWS, WIDE))),
         labelled(random.normal(size=(4 * ROWS, 1))),
+        labelled(random.normal(size=(FEWEST_CROWDED_POINTS, 1))),
+        labelled(crowd),
         labelled(random.normal(size=(8, MOST_COARSE_FEATURES + 1))),
         labelled(random.integers(3, size=(ROWS, WIDE))),
         labelled(random.integers(3, size=(ROWS * 4, WIDE // 4))),

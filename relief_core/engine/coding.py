@@ -1,9 +1,7 @@
 """Codes a dense space for the tile kernel, as narrowly as the search allows.
 
-- Bits: every feature takes a few equally spaced values, as genotypes do. Exact.
-- uint16: exact for small whole numbers and categories. Otherwise rounded, with a known `slack`.
-- uint32: rounded far more finely, for wide tables and for radii.
-- float64: where rounding will not do.
+Few-valued features, such as genotypes, become bits, and small whole numbers become uint16. Both are
+exact. Anything else is rounded to the `Precision` that the search asks for, with a known `slack`.
 """
 
 import math
@@ -24,12 +22,36 @@ from relief_core.table import Floats, Indices
 
 # Divisible by most small numbers of steps, and 16 of them fit a uint16.
 TOP_CODE = 4080
-# 32 of these fit a uint32.
-FINE_TOP_CODE = 2**27 - 1
 WORD_BITS = 16
 LARGEST_WORD = 2**WORD_BITS - 1
 MOST_PACKED_LEVELS = 8
 FEWEST_PACKED_FEATURES = 24
+# Two totals this large still add up exactly in float32.
+FLOAT32_TOTAL = 2**23 - 1
+
+
+class Precision(NamedTuple):
+    """The dtypes of codes and of their totals, the largest code, and how many of those add up."""
+
+    codes: Any
+    totals: Any
+    top: int
+    run: int
+
+
+def coarse(width: int) -> Precision:
+    top = TOP_CODE * max(1, 16 // width)
+    return Precision(np.uint16, np.float32, top, LARGEST_WORD // top)
+
+
+def crowded(width: int) -> Precision:
+    """As fine as float32 totals allow, for neighbours that are very close."""
+    return Precision(np.uint32, np.float32, FLOAT32_TOTAL // width, width)
+
+
+FINE = Precision(np.uint32, np.float64, 2**27 - 1, 32)
+EXACT = Precision(np.float64, np.float64, 1, 2**30)
+BITS = Precision(np.uint16, np.float32, WORD_BITS, LARGEST_WORD // WORD_BITS)
 
 
 class _Recipe(NamedTuple):
@@ -54,8 +76,9 @@ class Coding:
     def streams(self) -> bool:
         """Whether float32 holds every total exactly, as the streaming search needs."""
         tiles = self.tiles
-        total = tiles.complete_share + tiles.gappy_share * tiles.codes.shape[1]
-        return bool(tiles.codes.dtype == np.uint16 and total < 2**23)
+        gappy_channels = tiles.codes.shape[1] - tiles.complete_end
+        total = tiles.complete_share + tiles.gappy_share * gappy_channels
+        return bool(tiles.sums.dtype == np.float32 and round(total) <= FLOAT32_TOTAL)
 
     def queries(self, rows: Indices) -> Queries:
         tiles = self.tiles
@@ -96,8 +119,8 @@ class Coding:
         return np.asarray(out)
 
 
-def choose_coding(space: Space, n_points: int, dtype: Any) -> Coding | None:
-    """Empty tiles of `dtype`, or narrower if that is exact. None if no tiles suit the space."""
+def choose_coding(space: Space, n_points: int, precision: Precision) -> Coding | None:
+    """Empty tiles, narrower than asked if that is exact. None if no tiles suit the space."""
     geometry, features = space.geometry, space.features
     if not isinstance(space, DenseSpace) or geometry.metric != MANHATTAN or geometry.guesses_gaps:
         return None
@@ -114,14 +137,9 @@ def choose_coding(space: Space, n_points: int, dtype: Any) -> Coding | None:
     if packable and (steps <= np.where(categorical, MOST_PACKED_LEVELS - 1, 2)).all():
         return _packed_coding(space, n_points, share)
 
-    top = TOP_CODE * max(1, 16 // width)
-    exact = bool(on_grid and not (top % steps[~categorical]).any())
-    dtype = np.uint16 if exact else dtype
-    top, run = {
-        np.uint16: (top, LARGEST_WORD // top),
-        np.uint32: (FINE_TOP_CODE, 32),
-        np.float64: (1, width),
-    }[dtype]
+    exact = bool(on_grid and not (coarse(width).top % steps[~categorical]).any())
+    precision = coarse(width) if exact else precision
+    dtype, top = precision.codes, precision.top
     rounding = 0.0 if dtype == np.float64 else 0.5
     section = categorical + 2 * features.gappy
     order = section.argsort(kind="stable")
@@ -130,13 +148,11 @@ def choose_coding(space: Space, n_points: int, dtype: Any) -> Coding | None:
     )
     worth = (weight * (top / heaviest))[order]
     gappy_share = top * share / width
-    tiles = _numeric_tiles(n_points, width, dtype)._replace(
+    tiles = _numeric_tiles(n_points, width, precision)._replace(
         mismatch=(worth + rounding).astype(dtype),
         numbers_end=numbers_end,
         complete_end=complete_end,
         gappy_numbers_end=gappy_numbers_end,
-        run=run,
-        missing=dtype(LARGEST_WORD if dtype == np.uint16 else 2**32 - 1),
         complete_share=gappy_share * complete_end,
         gappy_share=gappy_share * geometry.skips_gaps,
     )
@@ -146,11 +162,19 @@ def choose_coding(space: Space, n_points: int, dtype: Any) -> Coding | None:
     return Coding(space.cells, recipe, tiles, slack)
 
 
-def _numeric_tiles(n_points: int, width: int, dtype: Any) -> Tiles:
-    codes = empty_tiles(n_points, width, dtype)
-    sums = empty_tiles(n_points, 1, np.float32 if dtype == np.uint16 else np.float64).ravel()
+def _numeric_tiles(n_points: int, width: int, precision: Precision) -> Tiles:
     return Tiles(
-        codes, sums, np.zeros(width, dtype), width, width, width, False, 1, 0.0, 0.0, dtype(0)
+        codes=empty_tiles(n_points, width, precision.codes),
+        sums=empty_tiles(n_points, 1, precision.totals).ravel(),
+        mismatch=np.zeros(width, precision.codes),
+        numbers_end=width,
+        complete_end=width,
+        gappy_numbers_end=width,
+        packed=False,
+        run=precision.run,
+        complete_share=0.0,
+        gappy_share=0.0,
+        missing=precision.codes(LARGEST_WORD if precision.codes is np.uint16 else 2**32 - 1),
     )
 
 
@@ -159,8 +183,8 @@ def _packed_coding(space: DenseSpace, n_points: int, share: float) -> Coding:
     categorical, steps = space.features.categorical, space.features.steps
     bits = int(np.where(categorical, steps + 1, 2).max())
     words = math.ceil(space.n_features / (WORD_BITS // bits))
-    tiles = _numeric_tiles(n_points, words, np.uint16)
-    tiles = tiles._replace(packed=True, run=LARGEST_WORD // WORD_BITS, complete_share=2 * share)
+    tiles = _numeric_tiles(n_points, words, BITS)
+    tiles = tiles._replace(packed=True, complete_share=2 * share)
     recipe = _Recipe(np.arange(WORD_BITS // bits) * bits, np.where(categorical, 1.0, 2.0), 0.0)
     return Coding(space.cells, recipe, tiles, 0.0)
 

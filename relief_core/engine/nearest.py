@@ -7,7 +7,7 @@ import numpy as np
 
 from relief_core.cost import nearest_seconds
 from relief_core.engine import tree
-from relief_core.engine.coding import Coding, choose_coding
+from relief_core.engine.coding import FINE, Coding, Precision, choose_coding, coarse, crowded
 from relief_core.engine.compiling import kernel
 from relief_core.engine.difference import TIE
 from relief_core.engine.layout import lay_out
@@ -34,6 +34,9 @@ MOST_STREAMED_PLACES = 256
 # Rounding adds up with the width, and distances spread only with its root. Past this, uint16 would
 # leave too many close calls.
 MOST_COARSE_FEATURES = 1_000
+# So it would among many points in very few features, whose neighbours are close.
+FEWEST_CROWDED_POINTS = 10_000
+CROWDED_PER_AXIS = 25
 # Streamed distances are float32, which can merge two ratios of whole numbers.
 FLOAT32_ERROR = 3e-7
 RACING_ROWS = 32
@@ -42,6 +45,13 @@ MOST_BLOCK_ROWS = 1024
 BLOCK_PAIRS = 2**18
 BLOCK_DISTANCES = 2**21
 BLOCK_CELLS = 2**23
+
+
+def _precision(n_points: int, width: int) -> Precision:
+    if width > MOST_COARSE_FEATURES:
+        return FINE
+    is_crowded = n_points >= FEWEST_CROWDED_POINTS and n_points ** (1 / width) > CROWDED_PER_AXIS
+    return crowded(width) if is_crowded else coarse(width)
 
 
 class NearestSearch(Search):
@@ -53,8 +63,8 @@ class NearestSearch(Search):
         n_points = self.layout.n_points
         self.pools = list(pairwise([0, *np.bincount(pools[self.layout.rows]).cumsum().tolist()]))
         few_places = len(places) <= MOST_STREAMED_PLACES
-        coarse = few_places and space.n_features <= MOST_COARSE_FEATURES
-        self.coding = coding = choose_coding(space, n_points, np.uint16 if coarse else np.uint32)
+        precision = _precision(n_points, space.n_features) if few_places else FINE
+        self.coding = coding = choose_coding(space, n_points, precision)
         self.streams = coding is not None and coding.streams and few_places
         self.reads_distances = not self.streams
         self.tree: tree.Tree | None = None

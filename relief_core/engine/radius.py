@@ -7,7 +7,7 @@ import numpy as np
 from numpy import uintp
 
 from relief_core.cost import radius_seconds
-from relief_core.engine.coding import choose_coding
+from relief_core.engine.coding import EXACT, FINE, choose_coding
 from relief_core.engine.compiling import inline, kernel
 from relief_core.engine.dense import DenseSpace
 from relief_core.engine.difference import TIE
@@ -62,7 +62,7 @@ class RadiusSearch(Search):
         self.space, self.layout = space, lay_out(space, labels)
         rows, counts, n_points = self.layout.rows, self.layout.counts, self.layout.n_points
         may_round &= n_points * space.n_features**0.5 <= MOST_ROUNDED_CROWDING
-        self.coding = choose_coding(space, n_points, np.uint32 if may_round else np.float64)
+        self.coding = choose_coding(space, n_points, FINE if may_round else EXACT)
         if self.coding is not None:
             self.coding.fill(rows, run)
         self.summands = space.rounded() if isinstance(space, DenseSpace) else space

@@ -7,8 +7,8 @@ import numpy as np
 
 from relief_core.notes import Excluded
 from relief_core.options import Options
-from relief_core.preparation.profile import Columns, read, strips
-from relief_core.table import Flags, Floats, Table
+from relief_core.preparation.profile import EVERY_ROW, Columns, read, strips
+from relief_core.table import Flags, Floats, Table, ratio
 
 if TYPE_CHECKING:
     from relief_core.question import WeighRequest
@@ -71,9 +71,12 @@ def _is_identifier(column: Floats, categorical: bool, named: bool) -> bool:
 def _variances(columns: Columns) -> Floats:
     """The variance of numbers, and for categories the chance that two rows differ."""
     variances = np.zeros(len(columns))
-    for strip in strips(columns.table.n_rows, len(columns)):
-        cells = read(columns.table, slice(None), columns.positions[strip])
-        variances[strip] = np.ma.masked_invalid(cells).var(axis=0).filled(0)
+    for strip in strips(columns.table, len(columns)):
+        cells = np.ma.masked_invalid(read(columns.table, EVERY_ROW, columns.positions[strip]))
+        known, zeros = columns.known[strip], columns.table.n_rows - len(cells)
+        means = ratio(cells.sum(axis=0).filled(0), known)
+        squares = np.square(cells - means).sum(axis=0).filled(0) + zeros * means**2
+        variances[strip] = ratio(squares, known)
     for index in np.flatnonzero(columns.categorical & (columns.known > 0)).tolist():
         counts = np.unique(columns.values(index), return_counts=True)[1]
         variances[index] = 1 - np.square(counts / counts.sum()).sum()

@@ -7,6 +7,7 @@ values. It becomes the nearest value that is not.
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from relief_core.engine.compiling import inline, kernel
 from relief_core.notes import Note, counted, listed
@@ -38,12 +39,15 @@ def clip_columns(columns: Columns, notes: list[Note], run: Run) -> Columns:
 
     def clip(strip: slice) -> None:
         chosen = suspects[strip]
-        glance = sorted_columns(chosen, slice(None, None, GLANCE_STEP))
-        chosen = chosen[~_surely_tame(glance, table.n_rows, low[chosen], high[chosen])]
+        if not sparse.issparse(table.values):
+            glance = sorted_columns(chosen, slice(None, None, GLANCE_STEP))
+            chosen = chosen[~_surely_tame(glance, table.n_rows, low[chosen], high[chosen])]
         if len(chosen):
-            low[chosen], high[chosen] = _tame_extremes(sorted_columns(chosen, EVERY_ROW))
+            low[chosen], high[chosen] = _tame_extremes(
+                sorted_columns(chosen, EVERY_ROW), table.n_rows
+            )
 
-    run.each(clip, strips(table.n_rows // 2, len(suspects)))
+    run.each(clip, strips(table, len(suspects)))
     if names := columns.names((low != columns.low) | (high != columns.high)):
         message = (
             f"Wild values became the nearest ordinary value in {listed(names)}. "
@@ -57,7 +61,7 @@ def clip_target(target: Target, notes: list[Note]) -> Target:
     """Clips a few wild values. More than a few are the signal, as with insurance claims."""
     if target.task == "classification":
         return target
-    low, high = _tame_extremes(np.sort(target.values)[None])
+    low, high = _tame_extremes(np.sort(target.values)[None], target.n_rows)
     clipped = target.values.clip(low, high)
     wild = int((clipped != target.values).sum())
     if not 0 < wild <= max(1, WILD_TARGET_SHARE * target.n_rows):
@@ -97,13 +101,18 @@ def _interpolated(values: Floats, place: float) -> float:
 
 
 @kernel
-def _tame_extremes(columns: Floats) -> tuple[Floats, Floats]:
-    """The lowest and highest value that is not wild, for each sorted column (a row here)."""
+def _tame_extremes(columns: Floats, n_rows: int) -> tuple[Floats, Floats]:
+    """The lowest and highest value that is not wild, for each sorted column (a row here).
+
+    A column shorter than `n_rows` has left out zeros.
+    """
     low, high = np.empty(len(columns)), np.empty(len(columns))
     for index in range(len(columns)):
         values = columns[index]
         count, known, lowest, highest = _distinct(values)
-        first, last = 0, count - 1
+        first, last, zeros = 0, count - 1, n_rows - len(values)
+        known += zeros
+        lowest, highest = lowest + zeros * (values[0] == 0), highest + zeros * (values[last] == 0)
         # Among few distinct values a lone -9999 would stretch its own span, so rare ends stay out.
         start = _interpolated(values, max(TAIL * last, 1.0 * (lowest <= RARE_SHARE * known)))
         end = _interpolated(values, last - max(TAIL * last, 1.0 * (highest <= RARE_SHARE * known)))

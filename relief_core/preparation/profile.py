@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +18,8 @@ PATCH_CELLS = 2**17
 PATCH_COLUMNS = 512
 MOST_WHOLE_ROW_COLUMNS = 2**15
 FEWEST_PATCH_ROWS = 32
+# Most sparse columns are far shorter than the longest.
+SPARSE_PATCHES = 8
 EVERY_ROW = slice(None)
 
 
@@ -56,7 +58,7 @@ class Columns:
 def patches(table: Table, n_columns: int) -> list[Patch]:
     """Cuts the table into pieces that are quick to read, whatever its layout."""
     if sparse.issparse(table.values):
-        return [(EVERY_ROW, strip) for strip in strips(table.n_rows, n_columns)]
+        return [(EVERY_ROW, strip) for strip in strips(table, n_columns)]
     # Whole rows of a row-major table need no copy.
     whole_rows = table.values.flags.c_contiguous and n_columns <= MOST_WHOLE_ROW_COLUMNS
     width = max(1, n_columns if whole_rows else min(n_columns, PATCH_COLUMNS))
@@ -64,9 +66,12 @@ def patches(table: Table, n_columns: int) -> list[Patch]:
     return list(product(_slices(table.n_rows, height), _slices(n_columns, width)))
 
 
-def strips(n_rows: int, n_columns: int) -> list[slice]:
-    """Runs of whole columns, about a patch each."""
-    return _slices(n_columns, max(1, PATCH_CELLS // n_rows))
+def strips(table: Table, n_columns: int) -> list[slice]:
+    """Runs of whole columns, a few patches each."""
+    height = table.n_rows
+    if sparse.issparse(table.values):
+        height = (1 + int(np.diff(table.values.indptr).max())) // SPARSE_PATCHES + 1
+    return _slices(n_columns, max(1, 2 * PATCH_CELLS // height))
 
 
 def _slices(length: int, step: int) -> list[slice]:
@@ -76,16 +81,25 @@ def _slices(length: int, step: int) -> list[slice]:
 def read(table: Table, rows: slice, positions: Indices) -> Floats:
     """Some cells as row-major float64: the table's own memory if possible, so only to be read.
 
-    `positions` must rise.
+    `positions` must rise. A sparse table gives its stored cells at the top of each column, over as
+    few rows of zeros as leave every column that has zeros with one. See `stored_places`.
     """
     first, last = int(positions[0]), int(positions[-1])
     adjacent = last - first + 1 == len(positions)
     cells = table.values[rows, slice(first, last + 1) if adjacent else positions]
     if sparse.issparse(cells):
-        cells = cells.toarray()
+        packed = np.zeros((min(np.diff(cells.indptr).max() + 1, cells.shape[0]), len(positions)))
+        packed[stored_places(cells)] = cells.data
+        return packed
     # numba would compile every kernel a second time for a read-only array.
     copy = None if cells.flags.writeable else True
     return np.array(cells, np.float64, order="C", copy=copy)
+
+
+def stored_places(cells: Any) -> tuple[Indices, Indices]:
+    """The row and column at which `read` puts each stored cell of a CSC array."""
+    columns = np.arange(cells.shape[1]).repeat(np.diff(cells.indptr))
+    return np.arange(len(columns)) - cells.indptr[columns], columns
 
 
 def profile(table: Table, positions: Indices, categorical: Flags, run: Run) -> Columns:
@@ -97,16 +111,17 @@ def profile(table: Table, positions: Indices, categorical: Flags, run: Run) -> C
     for (_, strip), piece in zip(pieces, found, strict=True):
         np.maximum(facts[:4, strip], piece[:4], out=facts[:4, strip])
         facts[4, strip] += piece[4]
-    low, high, fraction, infinite, known = facts
+    low, high, fraction, infinite, missing = facts
+    known = table.n_rows - missing
     return Columns(table, positions, categorical, -low, high, known, fraction == 0, infinite > 0)
 
 
 @kernel
 def _survey(cells: Floats) -> Floats:
-    """Per column: minus the lowest, the highest, the largest fraction, infinities, known cells."""
+    """Per column: minus the lowest, the highest, the largest fraction, infinities and gaps."""
     width = cells.shape[1]
     facts = np.zeros((5, width))
-    low, high, fraction, infinite, known = facts[0], facts[1], facts[2], facts[3], facts[4]
+    low, high, fraction, infinite, missing = facts[0], facts[1], facts[2], facts[3], facts[4]
     for f in range(width):
         low[f] = high[f] = -np.inf
     for row in range(len(cells)):
@@ -118,5 +133,5 @@ def _survey(cells: Floats) -> Floats:
             high[f] = value if finite & (value > high[f]) else high[f]
             fraction[f] = rest if rest > fraction[f] else fraction[f]
             infinite[f] += abs(value) == np.inf
-            known[f] += finite
+            missing[f] += not finite
     return facts

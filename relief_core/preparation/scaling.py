@@ -13,7 +13,7 @@ from relief_core.engine.dense import DenseSpace, allocate_cells
 from relief_core.engine.space import Features, Space
 from relief_core.engine.sparse import SparseSpace
 from relief_core.options import Options
-from relief_core.preparation.profile import EVERY_ROW, Columns, Patch, patches, read
+from relief_core.preparation.profile import EVERY_ROW, Columns, Patch, patches, read, stored_places
 from relief_core.run import Run
 from relief_core.table import Floats, Indices
 
@@ -25,12 +25,15 @@ def scale(columns: Columns, options: Options, run: Run) -> Space:
     features = scaler.describe()
     table, pieces = columns.table, patches(columns.table, len(columns))
 
-    def scale_patch(patch: Patch, out: Any, top: int, left: int) -> None:
-        scaler.apply(read(table, patch[0], columns.positions[patch[1]]), patch[1], out, top, left)
-
     if not sparse.issparse(table.values) or not pieces:
         cells = allocate_cells(table.n_rows, features)
-        run.each(lambda at: scale_patch(at, cells, at[0].start, at[1].start), pieces)
+
+        def scale_patch(patch: Patch) -> None:
+            rows, strip = patch
+            raw = read(table, rows, columns.positions[strip])
+            scaler.apply(raw, strip, cells, rows.start, strip.start)
+
+        run.each(scale_patch, pieces)
         return DenseSpace(features, options, cells)
 
     # Scaling moves zero, so each cell is stored as its offset from where zero went.
@@ -38,9 +41,14 @@ def scale(columns: Columns, options: Options, run: Run) -> Space:
     scaler.apply(np.zeros_like(origin), slice(0, len(columns)), origin, 0, 0)
 
     def sparse_strip(patch: Patch) -> Any:
-        strip = np.empty((table.n_rows, patch[1].stop - patch[1].start))
-        scale_patch((EVERY_ROW, patch[1]), strip, 0, 0)
-        return sparse.csc_array(strip - origin[:, patch[1]])
+        positions = columns.positions[patch[1]]
+        raw, stored = read(table, EVERY_ROW, positions), table.values[:, positions]
+        scaled = np.empty_like(raw)
+        scaler.apply(raw, patch[1], scaled, 0, 0)
+        offsets = (scaled - origin[:, patch[1]])[stored_places(stored)]
+        strip = sparse.csc_array((offsets, stored.indices, stored.indptr), stored.shape)
+        strip.eliminate_zeros()
+        return strip
 
     offsets = sparse.hstack(list(run.map(sparse_strip, pieces)), format="csr")
     return SparseSpace(features, options, offsets, origin[0])

@@ -27,6 +27,7 @@ RULES = {
 # Tables that each take their own path: the path, the columns, the rows, and more for `make_case`.
 LARGE = {
     "one feature": ("tree", ["skewed"], 10_000, {}),
+    "two features with gaps": ("uint32", ["skewed", "normal"], 12_000, {"gaps": 0.01}),
     "few features": ("tree", ["normal", "skewed", "tenths", "category"], 20_000, {}),
     "rounded": ("uint16", ["normal", "skewed"] * 80, 450, {"classes": 5}),
     "rounded with ties": ("uint16", ["tenths"] * 12, 2_000, {}),

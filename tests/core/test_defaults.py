@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 from relief_core.errors import InputError
 from relief_core.question import WeighRequest
@@ -239,3 +240,17 @@ def test_multisurf_finds_the_gametes_pair(shared_data, name):
     frame = pd.read_csv(shared_data(f"gametes_{name}"), sep="\t")
     outcome = Outcome(dict(frame), target=frame.columns[-1], algorithm={"name": "multisurf"})
     assert set(outcome.ranking[:2]) in ({"P1", "P2"}, {"M0P0", "M0P1"})
+
+
+def test_a_sparse_table_is_filtered_and_clipped_as_a_dense_one(random):
+    values = random.normal(size=(400, 30)) * (random.random((400, 30)) < np.linspace(0, 0.2, 30))
+    values[:3, 20], values[:, -1] = (-9999, np.nan, np.inf), np.arange(400) % 2
+    request = WeighRequest(target="29", min_variance=0.05)
+    dense, thin = (
+        weigh(Table([*map(str, range(30))], wrap(values)), request, Run())
+        for wrap in (np.asarray, sparse.csc_array)
+    )
+    assert "outliers_clipped" in [note.code for note in dense.notes]
+    assert dense.problem.excluded
+    assert (thin.notes, thin.problem.excluded) == (dense.notes, dense.problem.excluded)
+    assert_allclose(thin.weights, dense.weights, atol=1e-12)
