@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from relief_core.notes import Note
+from relief_core.run import Run
 from relief_core.table import ColumnType, Indices
 from relief_worker.tables.narrow import Matrix, narrowed
 from relief_worker.tables.options import DecimalMark, Reading
@@ -17,6 +18,7 @@ from relief_worker.tables.timed import TimeKind
 # Starts the spelling of a cell that its format stored as a number, in a column that also holds
 # text. Such a number is never read under another decimal mark.
 STORED_NUMBER = "\x1f"
+_THREADED_CELLS = 2**17
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,12 @@ def stack(parts: Sequence[Matrix], axis: int) -> Matrix:
     shape = list(parts[0].shape)
     shape[axis] = sum(part.shape[axis] for part in parts)
     dtype = np.result_type(*{part.dtype for part in parts})
-    return np.concatenate(parts, axis, out=np.empty(shape, dtype, order="F"))
+    whole = np.empty(shape, dtype, order="F")
+    if whole.size < _THREADED_CELLS * len(parts):
+        return np.concatenate(parts, axis, out=whole)
+    slots = np.split(whole, np.cumsum([part.shape[axis] for part in parts[:-1]], dtype=int), axis)
+    Run().each(lambda pair: np.copyto(*pair), zip(slots, parts, strict=True))
+    return whole
 
 
 def side_by_side(columns: Sequence[Matrix | None], rows: int) -> Matrix:
