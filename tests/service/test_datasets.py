@@ -44,3 +44,9 @@ def test_a_failed_upload_says_why_and_leaves_nothing(client, service, request_pa
     assert words in refused(client.post("/v1/datasets", **request_parts), status)
     assert set(service.data_dir.glob("files/*")) == stored
     eventually(lambda: not list(service.data_dir.glob("scratch/*")))
+
+
+def test_a_header_without_rows_is_refused(client):
+    response = client.post("/v1/datasets", files={"file": ("empty.csv", b"a,b\n")})
+    assert response.status_code == 422
+    assert "no rows" in response.json()["detail"]

@@ -26,8 +26,8 @@ class TooLarge(InputError):
 class NoRows(InputError):
     """A table without data, which for a monitor's source only means that nothing is new."""
 
-    def __init__(self) -> None:
-        super().__init__("The table has no rows of data. Send it with at least one.")
+    def __str__(self) -> str:
+        return "The table has no rows of data. Send it with at least one."
 
 
 class TableLimits(BaseModel):
