@@ -6,15 +6,15 @@ from itertools import accumulate
 
 from relief_core.analyses.options import Stability, Validation, options_of
 from relief_core.analyses.study import affordable_rows
-from relief_core.cost import SECONDS_PER_CELL, Cost, radius_seconds
+from relief_core.cost import SECONDS_PER_CELL, Cost
 from relief_core.outcome import Step
 from relief_core.problem import Plan
 from relief_core.request import ScoreRequest
 from relief_core.run import Run
-from relief_core.significance import LOCAL_CELLS, LOCAL_ROWS
+from relief_core.significance import LOCAL_CELLS, LOCAL_ROWS, MARGINAL_ROWS
 
 # Rough figures for one core, like those in `cost`.
-_TESTED_ROWS = 1_000
+_SECONDS_PER_LOCALLY_TESTED_CELL = 1e-7
 _SECONDS_PER_PRODUCT = 5e-11
 _SECONDS_TO_LOAD_MODELS = 1.0
 _MODELS_PER_FOLD = 15
@@ -58,8 +58,9 @@ class Budget:
         return runs.__getitem__
 
     def _test(self, rows: float) -> float:
-        candidates = int(min(rows, LOCAL_ROWS, LOCAL_CELLS // self._width))
-        return min(rows, _TESTED_ROWS) * radius_seconds(candidates, self._width)
+        alone = min(rows, MARGINAL_ROWS[1]) * self._width * SECONDS_PER_CELL
+        local_cells = min(min(rows, LOCAL_ROWS) * self._width, LOCAL_CELLS)
+        return alone + local_cells * _SECONDS_PER_LOCALLY_TESTED_CELL
 
     def _scoring_again(self, rows: float) -> float:
         tested = self._request.selection.resolved(self._request.default_rule).rule == "significant"

@@ -1,5 +1,7 @@
 """The base of every request and result model."""
 
+from typing import Any
+
 from pydantic import BaseModel, ConfigDict
 
 
@@ -13,3 +15,8 @@ class Model(BaseModel):
         allow_inf_nan=False,
         use_attribute_docstrings=True,
     )
+
+
+def for_example(*examples: dict[str, Any]) -> ConfigDict:
+    """A `model_config` that shows these in the OpenAPI document."""
+    return ConfigDict(json_schema_extra={"examples": list(examples)})

@@ -1,10 +1,10 @@
 """The result of a job."""
 
-from pydantic import ConfigDict, JsonValue
+from pydantic import JsonValue
 
 from relief_core.algorithms import AnyAlgorithm
 from relief_core.analyses.results import ComparisonResult, StabilityResult, ValidationResult
-from relief_core.model import Model
+from relief_core.model import Model, for_example
 from relief_core.notes import Excluded, Note
 from relief_core.preparation.target import Task
 from relief_core.selection import Selection
@@ -26,7 +26,7 @@ _FEATURE: JsonValue = {
 class Feature(Model):
     """One scored column."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [_FEATURE]})
+    model_config = for_example(_FEATURE)
 
     name: str
     """The column's name."""
@@ -56,9 +56,7 @@ class Feature(Model):
 class RedundantGroup(Model):
     """Features that say much the same."""
 
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"kept": "tenure", "redundant": ["months"]}]}
-    )
+    model_config = for_example({"kept": "tenure", "redundant": ["months"]})
 
     kept: str
     """The best of them, which is selected."""
@@ -69,9 +67,7 @@ class RedundantGroup(Model):
 class SignificanceSummary(Model):
     """What the significance test found. How it treated the rows is among the notes."""
 
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"tested": 19, "significant": 1, "z_cut": 3.7}]}
-    )
+    model_config = for_example({"tested": 19, "significant": 1, "z_cut": 3.7})
 
     tested: int
     """The number of features tested: all that are not constant."""
@@ -84,22 +80,18 @@ class SignificanceSummary(Model):
 class Ranking(Model):
     """The features, best first, with the selection and every parameter as it was resolved."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "target": "churn",
-                    "task": "classification",
-                    "algorithm": {"name": "relieff", "n_neighbors": 10},
-                    "rows_used": 7043,
-                    "selection": {"rule": "significant", "value": 0.05},
-                    "selected": ["tenure"],
-                    "features": [_FEATURE],
-                    "redundant_groups": [],
-                    "excluded": [{"name": "customerID", "reason": "identifier"}],
-                    "notes": [],
-                }
-            ]
+    model_config = for_example(
+        {
+            "target": "churn",
+            "task": "classification",
+            "algorithm": {"name": "relieff", "n_neighbors": 10},
+            "rows_used": 7043,
+            "selection": {"rule": "significant", "value": 0.05},
+            "selected": ["tenure"],
+            "features": [_FEATURE],
+            "redundant_groups": [],
+            "excluded": [{"name": "customerID", "reason": "identifier"}],
+            "notes": [],
         }
     )
 

@@ -2,9 +2,10 @@
 
 from typing import Self
 
-from pydantic import ConfigDict, model_validator
+from pydantic import model_validator
 
 from relief_core.analyses.options import Comparison, Stability, Validation
+from relief_core.model import for_example
 from relief_core.question import WeighRequest
 from relief_core.selection import Rule, Selection, missing_evidence
 
@@ -12,11 +13,7 @@ from relief_core.selection import Rule, Selection, missing_evidence
 class ScoreRequest(WeighRequest):
     """What to weigh, which features to keep, and which analyses to add."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [{"target": "churn", "selection": {"rule": "top_k", "value": 10}}]
-        }
-    )
+    model_config = for_example({"target": "churn", "selection": {"rule": "top_k", "value": 10}})
 
     selection: Selection = Selection()
     """Which features to keep. By default the significant ones."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias, assert_never
 
 import numpy as np
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from relief_core.errors import InputError
-from relief_core.model import Model
+from relief_core.model import Model, for_example
 from relief_core.table import Flags, Floats, Indices
 
 Rule: TypeAlias = Literal[
@@ -41,7 +41,7 @@ _ROUNDING = 1e-9
 class Selection(Model):
     """Which features to keep."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"rule": "top_k", "value": 10}]})
+    model_config = for_example({"rule": "top_k", "value": 10})
 
     rule: Rule | None = None
     """`significant`: a q-value of at most `value` (0.05). `top_k`: the best `value` features.

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal, TypeAlias, TypeVar
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from relief_core.model import Model
+from relief_core.model import Model, for_example
 
 ModelName: TypeAlias = Literal["linear", "svm", "knn", "forest"]
 
@@ -17,7 +17,7 @@ class Seeded(Model):
 class Validation(Seeded):
     """Cross-validates a model on the best features, ranking them afresh inside each fold."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"model": "forest", "folds": 5}]})
+    model_config = for_example({"model": "forest", "folds": 5})
 
     model: ModelName = "knn"
     """The model to train: logistic or ridge regression, a support vector machine with a radial
@@ -36,7 +36,7 @@ class Validation(Seeded):
 class Stability(Seeded):
     """Scores random subsamples of the rows, to show how far the result depends on them."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"subsamples": 20, "fraction": 0.5}]})
+    model_config = for_example({"subsamples": 20, "fraction": 0.5})
 
     subsamples: int = Field(default=20, ge=2, le=200)
     """The number of subsamples."""
@@ -47,7 +47,7 @@ class Stability(Seeded):
 class Comparison(Seeded):
     """Ranks the features by correlation, mutual information, Lasso and forest importance too."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"random_state": 0}]})
+    model_config = for_example({"random_state": 0})
 
 
 Options = TypeVar("Options", bound=Seeded)

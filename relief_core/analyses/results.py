@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from pydantic import ConfigDict, JsonValue
+from pydantic import JsonValue
 
 from relief_core.analyses.options import Comparison, Stability, Validation
-from relief_core.model import Model
+from relief_core.model import Model, for_example
 
 _SCORE: JsonValue = {"n_features": 3.0, "mean": 0.94, "standard_error": 0.01}
 _STANDING: JsonValue = {"score": 0.08, "rank": 1}
@@ -27,14 +27,10 @@ _COMPARED: JsonValue = {
 }
 
 
-def _example(example: JsonValue) -> ConfigDict:
-    return ConfigDict(json_schema_extra={"examples": [example]})
-
-
 class Score(Model):
     """How well a model predicted rows that neither it nor the ranking had seen."""
 
-    model_config = _example(_SCORE)
+    model_config = for_example(_SCORE)
 
     n_features: float
     """How many features the model was given, on average over the folds."""
@@ -47,7 +43,7 @@ class Score(Model):
 class ValidationResult(Validation):
     """Cross-validated scores, with the options as they were resolved."""
 
-    model_config = _example(
+    model_config = for_example(
         {
             "metric": "balanced_accuracy",
             "chance": 0.5,
@@ -85,7 +81,7 @@ class ValidationResult(Validation):
 class FeatureStability(Model):
     """One feature over the subsamples."""
 
-    model_config = _example(_STEADY)
+    model_config = for_example(_STEADY)
 
     name: str
     """The column's name."""
@@ -104,7 +100,7 @@ class FeatureStability(Model):
 class StabilityResult(Stability):
     """How the result varies over subsamples of the rows."""
 
-    model_config = _example({"subsamples": 20, "fraction": 0.5, "features": [_STEADY]})
+    model_config = for_example({"subsamples": 20, "fraction": 0.5, "features": [_STEADY]})
 
     features: list[FeatureStability]
     """In the order of the ranking."""
@@ -113,7 +109,7 @@ class StabilityResult(Stability):
 class Standing(Model):
     """One feature by one method."""
 
-    model_config = _example(_STANDING)
+    model_config = for_example(_STANDING)
 
     score: float
     """The method's own measure. Higher is better."""
@@ -124,7 +120,7 @@ class Standing(Model):
 class FeatureComparison(Model):
     """One feature by every method."""
 
-    model_config = _example(_COMPARED)
+    model_config = for_example(_COMPARED)
 
     name: str
     """The column's name."""
@@ -143,7 +139,7 @@ class FeatureComparison(Model):
 class ComparisonResult(Comparison):
     """The ranking beside those of four common methods."""
 
-    model_config = _example(
+    model_config = for_example(
         {"rows_used": 600, "features": [_COMPARED], "only_relief": [], "interactions": ["speed"]}
     )
 

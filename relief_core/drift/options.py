@@ -1,8 +1,8 @@
 """How strict a drift check is."""
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from relief_core.model import Model
+from relief_core.model import Model, for_example
 
 FEWEST_ROWS = 20
 
@@ -10,7 +10,7 @@ FEWEST_ROWS = 20
 class DriftOptions(Model):
     """How strict a drift check is."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"alpha": 0.01, "min_rows": 100}]})
+    model_config = for_example({"alpha": 0.01, "min_rows": 100})
 
     alpha: float = Field(default=0.01, ge=0.0001, le=0.5)
     """The chance of a false alarm in one check, over all features and kinds of finding."""

@@ -2,9 +2,7 @@
 
 from typing import Literal, TypeAlias
 
-from pydantic import ConfigDict
-
-from relief_core.model import Model
+from relief_core.model import Model, for_example
 from relief_core.notes import Note
 
 Verdict: TypeAlias = Literal["stable", "drift", "insufficient_data"]
@@ -44,9 +42,7 @@ class FeatureChange(Model):
 class Shift(Model):
     """A change in a column's own distribution. It is information and raises no alarm."""
 
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"name": "x7", "distance": 0.38, "p_value": 0.0005}]}
-    )
+    model_config = for_example({"name": "x7", "distance": 0.38, "p_value": 0.0005})
 
     name: str
     """The column's name, which may be the target's."""
@@ -60,34 +56,30 @@ class Shift(Model):
 class DriftReport(Model):
     """How a window of labelled rows differs from the baseline."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
+    model_config = for_example(
+        {
+            "verdict": "drift",
+            "findings": [
                 {
-                    "verdict": "drift",
-                    "findings": [
-                        {
-                            "kind": "lost",
-                            "feature": "x1",
-                            "message": "'x1' matters less: its weight went from 0.03 to 0.001.",
-                        }
-                    ],
-                    "features": [
-                        {
-                            "name": "x1",
-                            "baseline_weight": 0.03,
-                            "weight": 0.001,
-                            "change": -0.029,
-                            "p_value": 0.001,
-                        }
-                    ],
-                    "shifts": [{"name": "x7", "distance": 0.38, "p_value": 0.0005}],
-                    "rank_agreement": 0.62,
-                    "baseline_rows": 500,
-                    "window_rows": 500,
-                    "notes": [],
+                    "kind": "lost",
+                    "feature": "x1",
+                    "message": "'x1' matters less: its weight went from 0.03 to 0.001.",
                 }
-            ]
+            ],
+            "features": [
+                {
+                    "name": "x1",
+                    "baseline_weight": 0.03,
+                    "weight": 0.001,
+                    "change": -0.029,
+                    "p_value": 0.001,
+                }
+            ],
+            "shifts": [{"name": "x7", "distance": 0.38, "p_value": 0.0005}],
+            "rank_agreement": 0.62,
+            "baseline_rows": 500,
+            "window_rows": 500,
+            "notes": [],
         }
     )
 

@@ -1,10 +1,8 @@
 """Request bodies, read within the limits and parsed away from the event loop."""
 
-import re
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any
 
-import numpy as np
 from fastapi import HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
@@ -13,10 +11,8 @@ from relief_core.errors import InputError
 from relief_service.offload import by_size
 from relief_service.problems import as_input_error
 from relief_worker.settings import Settings
+from relief_worker.tables.json_outline import nesting
 from relief_worker.tables.limits import TableLimits, TooLarge
-
-_ESCAPE = re.compile(rb"\\.", re.DOTALL)
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
 
 async def limited(request: Request, limit: int, setting: str, cure: str) -> AsyncIterator[bytes]:
@@ -30,15 +26,6 @@ async def limited(request: Request, limit: int, setting: str, cure: str) -> Asyn
         if size > limit:
             raise refusal
         yield chunk
-
-
-def nesting(json: bytes) -> int:
-    """The depth of the deepest array or object, found without building any."""
-    marks = np.frombuffer(_ESCAPE.sub(b"", json).translate(None, _NOT_STRUCTURE), np.uint8)
-    in_string = np.logical_xor.accumulate(marks == ord('"'))
-    brackets = marks[~in_string & (marks != ord('"'))]
-    steps = np.where((brackets == ord("[")) | (brackets == ord("{")), np.int8(1), np.int8(-1))
-    return int(steps.cumsum(dtype=np.int32).max(initial=0))
 
 
 def parse(model: type[BaseModel], json: bytes, limits: TableLimits) -> BaseModel:

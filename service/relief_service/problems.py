@@ -7,14 +7,14 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import ConfigDict, ValidationError
+from pydantic import ValidationError
 from redis import RedisError
 from redis.exceptions import OutOfMemoryError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from relief_core.errors import InputError
-from relief_core.model import Model
+from relief_core.model import Model, for_example
 from relief_worker.errors import Conflict, DiskFull, NotFound, StorageDown, TooBusy
 from relief_worker.logs import log
 from relief_worker.presence import describe_outage
@@ -51,17 +51,13 @@ MEANINGS = {
 class Problem(Model):
     """An error, as RFC 9457 describes it."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "type": "about:blank",
-                    "title": "Unprocessable Entity",
-                    "status": 422,
-                    "detail": "`target` names the column 'falt', which the table does not have. "
-                    "Did you mean 'fault'?",
-                }
-            ]
+    model_config = for_example(
+        {
+            "type": "about:blank",
+            "title": "Unprocessable Entity",
+            "status": 422,
+            "detail": "`target` names the column 'falt', which the table does not have. "
+            "Did you mean 'fault'?",
         }
     )
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from relief_core.cost import Cost
 from relief_core.errors import InputError
-from relief_service.bodies import nesting
 from relief_worker.jobs import check_cost
 from relief_worker.settings import Settings
+from relief_worker.tables.json_outline import nesting
 from tests.support.calls import TINY, refused
 from tests.support.fixtures import LIMITS
 

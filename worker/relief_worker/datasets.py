@@ -3,9 +3,9 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import ConfigDict, TypeAdapter
+from pydantic import TypeAdapter
 
-from relief_core.model import Model
+from relief_core.model import Model, for_example
 from relief_core.notes import Note
 from relief_worker.backend import Backend
 from relief_worker.errors import Conflict, NotFound
@@ -23,19 +23,15 @@ _NOTES = TypeAdapter(list[Note])
 class Dataset(Model):
     """An uploaded table, and how it was read."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "id": "dataset_0665f1c2a9b3d47c1e0a52b9f3",
-                    "name": "machines.csv",
-                    "created_at": "2027-01-04T09:30:00Z",
-                    "rows": 600,
-                    "columns": [{"name": "vibration", "type": "numeric", "missing": 0}],
-                    "notes": [],
-                    "reading": {"format": "csv"},
-                }
-            ]
+    model_config = for_example(
+        {
+            "id": "dataset_0665f1c2a9b3d47c1e0a52b9f3",
+            "name": "machines.csv",
+            "created_at": "2027-01-04T09:30:00Z",
+            "rows": 600,
+            "columns": [{"name": "vibration", "type": "numeric", "missing": 0}],
+            "notes": [],
+            "reading": {"format": "csv"},
         }
     )
 

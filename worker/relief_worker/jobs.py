@@ -5,11 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ConfigDict
-
 from relief_core.cost import Cost
 from relief_core.errors import InputError
-from relief_core.model import Model
+from relief_core.model import Model, for_example
 from relief_core.notes import Note
 from relief_core.problem import plan
 from relief_core.request import ScoreRequest
@@ -33,10 +31,8 @@ KIND = "job"
 class JobRequest(ScoreRequest, TableRequest):
     """What to score. Only a table and `target` are needed."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [{"dataset_id": "dataset_0665f1c2a9b3d47c1e0a52b9f3", "target": "fault"}]
-        }
+    model_config = for_example(
+        {"dataset_id": "dataset_0665f1c2a9b3d47c1e0a52b9f3", "target": "fault"}
     )
 
     webhook_url: Url | None = None
@@ -46,23 +42,19 @@ class JobRequest(ScoreRequest, TableRequest):
 class Job(WorkState):
     """A scoring job. Once it has succeeded, its weights can be fetched."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "id": "job_0665f1c2b07e11d94f3a60c8e2",
-                    "status": "running",
-                    "progress": 0.4,
-                    "eta_seconds": 12.5,
-                    "error": None,
-                    "created_at": "2027-01-04T09:30:05Z",
-                    "started_at": "2027-01-04T09:30:05Z",
-                    "finished_at": None,
-                    "expires_at": None,
-                    "dataset_id": "dataset_0665f1c2a9b3d47c1e0a52b9f3",
-                    "target": "fault",
-                }
-            ]
+    model_config = for_example(
+        {
+            "id": "job_0665f1c2b07e11d94f3a60c8e2",
+            "status": "running",
+            "progress": 0.4,
+            "eta_seconds": 12.5,
+            "error": None,
+            "created_at": "2027-01-04T09:30:05Z",
+            "started_at": "2027-01-04T09:30:05Z",
+            "finished_at": None,
+            "expires_at": None,
+            "dataset_id": "dataset_0665f1c2a9b3d47c1e0a52b9f3",
+            "target": "fault",
         }
     )
 

@@ -3,10 +3,8 @@
 from inspect import getdoc
 from typing import Any
 
-from pydantic import ConfigDict
-
 from relief_core.algorithms import ALGORITHMS
-from relief_core.model import Model
+from relief_core.model import Model, for_example
 from relief_service.dependencies import Caller
 from relief_service.routes import Page, resource
 
@@ -16,16 +14,12 @@ router = resource("/algorithms", "algorithms")
 class AlgorithmInfo(Model):
     """An algorithm and its parameters."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "name": "relieff",
-                    "description": "Compares each row with its nearest neighbours in every class.",
-                    "tasks": ["classification"],
-                    "parameters": {"properties": {"n_neighbors": {"type": "integer"}}},
-                }
-            ]
+    model_config = for_example(
+        {
+            "name": "relieff",
+            "description": "Compares each row with its nearest neighbours in every class.",
+            "tasks": ["classification"],
+            "parameters": {"properties": {"n_neighbors": {"type": "integer"}}},
         }
     )
 

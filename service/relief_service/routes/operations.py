@@ -4,10 +4,9 @@ from typing import Literal
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from pydantic import ConfigDict
 from starlette.responses import PlainTextResponse
 
-from relief_core.model import Model
+from relief_core.model import Model, for_example
 from relief_service.dependencies import Caller
 from relief_service.problems import documented
 from relief_worker.presence import obstacles
@@ -18,7 +17,7 @@ router = APIRouter(tags=["operations"], responses=documented(403))
 class Health(Model):
     """All is well."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"status": "ok"}]})
+    model_config = for_example({"status": "ok"})
 
     status: Literal["ok"]
     """Anything else is answered as a problem."""

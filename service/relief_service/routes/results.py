@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from fastapi import Depends, Query, Response
 from fastapi.responses import FileResponse
-from pydantic import ConfigDict, ValidationError
+from pydantic import ValidationError
 
-from relief_core.model import Model
+from relief_core.model import Model, for_example
 from relief_core.ranking import Ranking
 from relief_core.selection import Rule, Selection
 from relief_service.dependencies import Caller, Scratch
@@ -28,7 +28,7 @@ MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 class Selected(Model):
     """The features that a rule keeps."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"selected": ["vibration", "heat"]}]})
+    model_config = for_example({"selected": ["vibration", "heat"]})
 
     selected: list[str]
     """Best first. Empty when nothing stands out."""

@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-from pydantic import ConfigDict
-
+from relief_core.model import for_example
 from relief_worker import clock, metrics
 from relief_worker.backend import Backend
 from relief_worker.errors import NotFound
@@ -19,15 +18,11 @@ from relief_worker.webhooks.models import Event
 class AlertEvent(Event):
     """The body of an alert's webhook."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "type": "alert.opened",
-                    "timestamp": examples.ALERT["opened_at"],
-                    "data": examples.ALERT,
-                }
-            ]
+    model_config = for_example(
+        {
+            "type": "alert.opened",
+            "timestamp": examples.ALERT["opened_at"],
+            "data": examples.ALERT,
         }
     )
 

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, ValidationInfo, model_validator
 
 from relief_core.drift import DriftOptions, FeatureChange, Finding, Shift, Verdict
 from relief_core.drift.options import FEWEST_ROWS
-from relief_core.model import Model
+from relief_core.model import Model, for_example
 from relief_core.notes import Note
 from relief_core.preparation.target import Task
 from relief_core.table import ColumnType
@@ -25,10 +25,6 @@ Trigger: TypeAlias = Literal["request", "schedule"]
 AlertKind: TypeAlias = Literal["drift", "failing", "no_data"]
 AlertStatus: TypeAlias = Literal["open", "closed"]
 Ending: TypeAlias = Literal["recovered", "baseline_replaced"]
-
-
-def _example(example: dict[str, Any]) -> ConfigDict:
-    return ConfigDict(json_schema_extra={"examples": [example]})
 
 
 class MonitorOptions(DriftOptions):
@@ -57,7 +53,7 @@ class MonitorOptions(DriftOptions):
 class MonitorRequest(MonitorOptions):
     """What to watch. Only `name` and `baseline` are needed."""
 
-    model_config = _example(examples.MONITOR_REQUEST)
+    model_config = for_example(examples.MONITOR_REQUEST)
 
     baseline: JobRequest
     """A job's body: the rows to compare with, and how to score them."""
@@ -104,7 +100,7 @@ class BaselineRequest(JobRequest):
 class Baseline(Model):
     """The rows that windows are compared with."""
 
-    model_config = _example(examples.BASELINE)
+    model_config = for_example(examples.BASELINE)
 
     job_id: str
     """The job that scores it. Its weights and report are at /v1/jobs/{id} until it expires."""
@@ -123,7 +119,7 @@ class Baseline(Model):
 class Monitor(MonitorOptions):
     """A monitor, and where it stands. The user and password of a URL are shown as `***`."""
 
-    model_config = _example(examples.MONITOR)
+    model_config = for_example(examples.MONITOR)
 
     id: str
     """Names it in URLs."""
@@ -155,7 +151,7 @@ class InlineBatch(InlineTable):
 class BatchRequest(TableRequest):
     """New labelled rows, in the order in which they happened."""
 
-    model_config = _example({"dataset_id": examples.DATASET_ID})
+    model_config = for_example({"dataset_id": examples.DATASET_ID})
 
     data: InlineBatch | None = None
     """The rows themselves. Give this or `dataset_id`."""
@@ -169,7 +165,7 @@ class BatchRequest(TableRequest):
 class Batch(Model):
     """Rows that a monitor has accepted."""
 
-    model_config = _example(examples.BATCH)
+    model_config = for_example(examples.BATCH)
 
     id: str
     """Names the batch."""
@@ -186,7 +182,7 @@ class Batch(Model):
 class Check(WorkState):
     """One comparison. `verdict` and the fields after it are filled once it has succeeded."""
 
-    model_config = _example(examples.CHECK)
+    model_config = for_example(examples.CHECK)
 
     monitor_id: str
     """The monitor that it belongs to."""
@@ -213,7 +209,7 @@ class Check(WorkState):
 class Alert(Model):
     """Something about a monitor that needs a person."""
 
-    model_config = _example(examples.ALERT)
+    model_config = for_example(examples.ALERT)
 
     id: str
     """Names it in URLs."""

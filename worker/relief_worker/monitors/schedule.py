@@ -5,9 +5,9 @@ from typing import Any, Self
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from relief_core.model import Model
+from relief_core.model import Model, for_example
 
 # Without this, a monitor that waits for growth would never notice that its rows have stopped.
 GROWTH_PATIENCE = timedelta(days=1)
@@ -21,9 +21,7 @@ def _is_null(value: Any) -> bool:
 class Schedule(Model):
     """When to check. Give one of `cron`, `every_seconds` and `new_rows_fraction`."""
 
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"cron": "0 6 * * 1", "timezone": "Asia/Shanghai"}]}
-    )
+    model_config = for_example({"cron": "0 6 * * 1", "timezone": "Asia/Shanghai"})
 
     cron: str | None = Field(default=None, max_length=200, exclude_if=_is_null)
     """Minute, hour, day of the month, month and weekday, as Debian's cron reads them."""

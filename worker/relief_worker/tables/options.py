@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from relief_core.model import Model
+from relief_core.model import Model, for_example
 from relief_core.table import ColumnType
 
 Format: TypeAlias = Literal[
@@ -109,17 +109,13 @@ def _parse_json(text: str, example: str) -> Any:
 class Reading(Model):
     """How a table was read. The upload field of the same name overrides each choice."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "format": "csv",
-                    "encoding": "utf-8",
-                    "delimiter": ";",
-                    "decimal": ",",
-                    "header_row": 1,
-                }
-            ]
+    model_config = for_example(
+        {
+            "format": "csv",
+            "encoding": "utf-8",
+            "delimiter": ";",
+            "decimal": ",",
+            "header_row": 1,
         }
     )
 

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pydantic import ConfigDict
 from scipy import sparse
 
 from relief_core.errors import unknown_column
-from relief_core.model import Model
+from relief_core.model import Model, for_example
 from relief_core.notes import Note
 from relief_core.table import ColumnType, Table
 from relief_worker.tables import rules
@@ -29,9 +28,7 @@ _CELLS_AT_ONCE = 4_000_000
 class ColumnInfo(Model):
     """One column of a dataset."""
 
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"name": "tenure", "type": "numeric", "missing": 11}]}
-    )
+    model_config = for_example({"name": "tenure", "type": "numeric", "missing": 11})
 
     name: str
     """The name, without padding."""

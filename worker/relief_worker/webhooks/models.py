@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from relief_core.model import Model
+from relief_core.model import Model, for_example
 
 DELIVERY_ID = "delivery_06667a90ca0e4d71b3f9286c05"
 
@@ -33,20 +33,16 @@ class DeliveryAttempt(Model):
 class Delivery(Model):
     """One event on its way to one receiver."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "id": DELIVERY_ID,
-                    "type": "alert.opened",
-                    "job_id": None,
-                    "monitor_id": "monitor_0665f1c31d20a85be7704c19d6",
-                    "url": "https://hooks.example.com/relief",
-                    "status": "delivered",
-                    "attempts": [{"at": "2027-01-10T22:00:01Z", "status_code": 204, "error": None}],
-                    "next_attempt_at": None,
-                }
-            ]
+    model_config = for_example(
+        {
+            "id": DELIVERY_ID,
+            "type": "alert.opened",
+            "job_id": None,
+            "monitor_id": "monitor_0665f1c31d20a85be7704c19d6",
+            "url": "https://hooks.example.com/relief",
+            "status": "delivered",
+            "attempts": [{"at": "2027-01-10T22:00:01Z", "status_code": 204, "error": None}],
+            "next_attempt_at": None,
         }
     )
 
@@ -71,9 +67,7 @@ class Delivery(Model):
 class WebhookSecret(Model):
     """The key that signs this tenant's webhooks."""
 
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"secret": "whsec_ZXhhbXBsZS1vbmx5LW5vdC1hLXJlYWwta2V5"}]}
-    )
+    model_config = for_example({"secret": "whsec_ZXhhbXBsZS1vbmx5LW5vdC1hLXJlYWwta2V5"})
 
     secret: str
     """Give it to any Standard Webhooks library."""

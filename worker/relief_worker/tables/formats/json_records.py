@@ -1,25 +1,20 @@
 """JSON and JSON Lines."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-import numpy as np
-
 from relief_core.errors import InputError
 from relief_worker.tables.formats.rows import grid_of_rows, spelled
 from relief_worker.tables.formats.source import Source
 from relief_worker.tables.grid import Grid
+from relief_worker.tables.json_outline import outline
 from relief_worker.tables.limits import TableLimits
 from relief_worker.tables.messages import quoted
 from relief_worker.tables.options import Reading
 
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{},"'))
-_ESCAPE = re.compile(rb'\\[\\"]')
-_BYTES_AT_ONCE = 2**20
 _SHAPES = (
     'Send a list of records such as [{"a": 1, "b": "x"}], or an object such as '
     '{"columns": ["a", "b"], "rows": [[1, "x"]]}.'
@@ -50,18 +45,9 @@ def parse_json_lines(source: Source) -> Grid:
 def _checked_text(source: Source) -> str:
     """The text, once its depth and its number of values are known to be within the limits."""
     text = source.document()
-    marks = np.frombuffer(_ESCAPE.sub(b"", text).translate(None, _NOT_STRUCTURE), np.uint8)
-    depth = values = 0
-    in_string = False
-    for start in range(0, len(marks), _BYTES_AT_ONCE):
-        part = marks[start : start + _BYTES_AT_ONCE]
-        quoted_marks = np.logical_xor.accumulate(part == ord('"')) ^ in_string
-        in_string, part = quoted_marks[-1], part[~quoted_marks]
-        opens, closes = np.isin(part, list(b"[{")), np.isin(part, list(b"]}"))
-        depths = depth + np.cumsum(np.append(0, opens.astype(np.int8) - closes))
-        depth, values = depths[-1], values + int(opens.sum() + (part == ord(",")).sum())
+    for depth, values in outline(text):
         what = "The JSON is nested at least {} levels deep"
-        source.limits.check("max_json_depth", int(depths.max()), what, "Flatten it")
+        source.limits.check("max_json_depth", depth, what, "Flatten it")
         source.limits.check_document_cells(values)
     source.limits.check_document_cells(text.count(b"\n"))
     return text.decode()
