@@ -17,6 +17,6 @@ class Model(BaseModel):
     )
 
 
-def for_example(*examples: dict[str, Any]) -> ConfigDict:
+def for_example(*examples: Any) -> ConfigDict:
     """A `model_config` that shows these in the OpenAPI document."""
     return ConfigDict(json_schema_extra={"examples": list(examples)})

@@ -67,6 +67,7 @@ class NearestSearch(Search):
         self.coding = coding = choose_coding(space, n_points, precision)
         self.streams = coding is not None and coding.streams and few_places
         self.reads_distances = not self.streams
+        self._room = 1
         self.tree: tree.Tree | None = None
         pool_size = n_points // len(self.pools)
         if coding is not None and self.streams and tree.may_help(coding.tiles, pool_size):
@@ -118,9 +119,9 @@ class NearestSearch(Search):
         if self.coding is None or not self.streams:
             found = self._sorted_out(self.distances(rows))
         else:
-            queries, room = self.coding.queries(rows), 1
+            queries, room = self.coding.queries(rows), self._room
             while (streamed := self._streamed(self.coding, queries, own, room)) is None:
-                room *= 4
+                self._room = room = 4 * room
             found = streamed
         if slack := self.slack:
             settle_close_calls(found, contest, slack, self.space.cells, self.space.geometry)

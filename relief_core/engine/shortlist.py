@@ -62,7 +62,8 @@ SPARE = BATCH * CHUNK
 
 def empty_shortlists(n_rows: int, places: int, slack: float, room: int) -> Shortlists:
     width = -(-(places + 1) // RANKED_LANES) * RANKED_LANES
-    shape = (n_rows, room * (3 * width + CHUNK))
+    # A chunk's points all enter at once, unless `_quick_bound` has lanes enough to thin them.
+    shape = (n_rows, room * (3 * width + (TILE if width < SEED_LANES else CHUNK)))
     return Shortlists(
         ranked=np.empty((n_rows, width), np.float32),
         margin=np.float32(2 * slack),
