@@ -49,7 +49,7 @@ def crowded(width: int) -> Precision:
     return Precision(np.uint32, np.float32, FLOAT32_TOTAL // width, width)
 
 
-FINE = Precision(np.uint32, np.float64, 2**27 - 1, 32)
+FINE = Precision(np.uint32, np.float64, 2**28 - 1, 16)
 EXACT = Precision(np.float64, np.float64, 1, 2**30)
 BITS = Precision(np.uint16, np.float32, WORD_BITS, LARGEST_WORD // WORD_BITS)
 

@@ -77,12 +77,12 @@ def _is_float(value: Any) -> bool:
     return not isinstance(getattr(value.type, "element", value.type), ir.IntType)
 
 
-def _call(builder: Any, name: str, value: Any, *others: Any) -> Any:
+def _call(builder: Any, name: str, value: Any) -> Any:
     element = value.type.element.intrinsic_name
-    declared = ir.FunctionType(value.type, [each.type for each in (value, *others)])
+    declared = ir.FunctionType(value.type, [value.type])
     full_name = f"llvm.{name}.v{value.type.count}{element}"
     return builder.call(
-        cgutils.get_or_insert_function(builder.module, declared, full_name), [value, *others]
+        cgutils.get_or_insert_function(builder.module, declared, full_name), [value]
     )
 
 
@@ -247,19 +247,6 @@ def smallest(typing: Any, lanes: Any) -> Any:
         return builder.extract_element(value, _INDEX(0))
 
     return lanes.dtype(lanes), emit
-
-
-@_intrinsic
-def gathered(typing: Any, lanes: Any, word: Any) -> Any:
-    """The lanes whose bit is set, moved to the front. What follows them means nothing."""
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        bits = builder.trunc(values[1], ir.IntType(lanes.width))
-        flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), lanes.width))
-        rest = ir.Constant(values[0].type, ir.Undefined)
-        return _call(builder, "experimental.vector.compress", values[0], flags, rest)
-
-    return lanes(lanes, types.int64), emit
 
 
 @_intrinsic

@@ -11,7 +11,7 @@ from relief_core.engine.coding import EXACT, FINE, choose_coding
 from relief_core.engine.compiling import inline, kernel
 from relief_core.engine.dense import DenseSpace
 from relief_core.engine.difference import TIE
-from relief_core.engine.lanes import bitmask, count_bits, gathered, load, store
+from relief_core.engine.lanes import bitmask, count_bits, load, lowest_bit
 from relief_core.engine.layout import lay_out
 from relief_core.engine.search import Search
 from relief_core.engine.space import Pairs, Space
@@ -30,12 +30,11 @@ MOST_BLOCK_DISTANCES = 2**21
 # Rounding moves a distance, a mean and a deviation by one slack each, and radii take half the last.
 SLACKS_OF_DOUBT = 2.5
 # Points x the root of the features. Past this, too many rows have a point in doubt.
-MOST_ROUNDED_CROWDING = 100_000
-GATHERED_LANES = 8
+MOST_ROUNDED_CROWDING = 200_000
 
 
 class _Points(NamedTuple):
-    """`worth` is that of all a point's rows. It and `rows` are padded to whole tiles."""
+    """`worth` is that of all a point's rows."""
 
     rows: Indices
     worth: Floats
@@ -67,10 +66,10 @@ class RadiusSearch(Search):
             self.coding.fill(rows, run)
         self.summands = space.rounded() if isinstance(space, DenseSpace) else space
         # Points are sorted by label, so each one's hits are a run of them.
-        ordered, reach, padding = labels[rows], hit_within - TIE, np.zeros(TILE, np.intp)
+        ordered, reach = labels[rows], hit_within - TIE
         self.points = _Points(
-            rows=np.concatenate([rows, padding]),
-            worth=np.concatenate([counts * worth[rows], padding]),
+            rows=rows,
+            worth=counts * worth[rows],
             counts=counts.astype(np.float64),
             hits_from=ordered.searchsorted(ordered - reach, side="right"),
             hits_to=ordered.searchsorted(ordered + reach),
@@ -150,18 +149,19 @@ def _mark(
 def _append(chosen: Indices, start: int, stop: int, points: _Points, pairs: Pairs, end: int) -> int:
     for tile in range(start // TILE, (stop + TILE - 1) // TILE):
         word = chosen[uintp(tile)] & lanes_between(tile, start, stop)
-        for lane in range(0, TILE, GATHERED_LANES):
-            at, bits = tile * TILE + lane, word >> lane & (1 << GATHERED_LANES) - 1
-            store(pairs.neighbours, end, gathered(load(points.rows, at, GATHERED_LANES), bits))
-            store(pairs.worth, end, gathered(load(points.worth, at, GATHERED_LANES), bits))
-            end += count_bits(bits)
+        count = count_bits(word)
+        for slot in range(uintp(end), uintp(end + count)):
+            point = uintp(tile * TILE + lowest_bit(word))
+            pairs.neighbours[slot], pairs.worth[slot] = points.rows[point], points.worth[point]
+            word &= word - 1
+        end += count
     return end
 
 
 @kernel
 def _gather(chosen: Indices, points: _Points, own: Indices) -> tuple[Indices, Indices, Floats]:
     """For each row, a group of hits and then one of misses."""
-    starts, end, room = np.zeros(2 * len(own) + 1, np.intp), 0, GATHERED_LANES
+    starts, end, room = np.zeros(2 * len(own) + 1, np.intp), 0, 0
     for word in chosen.flat:
         room += count_bits(word)
     pairs = Pairs(own, starts, np.empty(room, np.intp), np.empty(room))
