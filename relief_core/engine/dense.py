@@ -20,7 +20,7 @@ from relief_core.engine.space import PADDING, Features, Pairs, Space
 from relief_core.engine.twins import Fingerprints, cell_hash
 from relief_core.table import Floats, Indices
 
-WIDE, MIDDLE, NARROW = 64, 32, 16
+WIDE, MIDDLE, NARROW, SLIM = 64, 32, 16, 8
 # float32 sums move to float64 this often, before their rounding can add up.
 RUN = 64
 FEWEST_SIDEWAYS_TARGETS = 4
@@ -149,7 +149,7 @@ def _add_strips(
     width, f = len(geometry.share), 0
     if geometry.skips_gaps or geometry.guesses_gaps or geometry.squares:
         for f in range(0, width, MIDDLE):
-            _add_strip(cells, f, zeros(cells, MIDDLE), pairs, factors, as_means, geometry, sums)
+            _add_any_strip(cells, f, zeros(cells, MIDDLE), pairs, factors, as_means, geometry, sums)
         return
     # With nothing missing, a group's known worth is the same for every feature.
     scales, longest, known = np.empty(len(factors)), 0, 0.0
@@ -160,25 +160,27 @@ def _add_strips(
         scales[group] = factor / worth if as_means and worth else factor
         longest = max(longest, pairs.starts[group + 1] - pairs.starts[group])
         known += factor * worth
+    turns = longest // (2 * RUN) + 1
     while f < width:
         if width - f > MIDDLE:
-            store(sums, f, _plain_strip(cells, f, zeros(cells, WIDE), pairs, scales, longest, sums))
+            _add_plain_strip(cells, f, zeros(cells, WIDE), pairs, scales, turns, sums)
             f += WIDE
-        else:
-            store(
-                sums, f, _plain_strip(cells, f, zeros(cells, NARROW), pairs, scales, longest, sums)
-            )
+        elif width - f > SLIM:
+            _add_plain_strip(cells, f, zeros(cells, NARROW), pairs, scales, turns, sums)
             f += NARROW
+        else:
+            _add_plain_strip(cells, f, zeros(cells, SLIM), pairs, scales, turns, sums)
+            f += SLIM
     for f in range(width):
         sums[1, f] = known
 
 
 @inline
-def _plain_strip(
-    cells: Any, f: int, zero: Any, pairs: Pairs, scales: Floats, longest: int, sums: Floats
-) -> Any:
+def _add_plain_strip(
+    cells: Any, f: int, zero: Any, pairs: Pairs, scales: Floats, turns: int, sums: Floats
+) -> None:
     """Long groups take turns, a share of each at a time, and so read the same rows together."""
-    width, total, turns = cells.shape[1], zeros(sums, zero), longest // RUN + 1
+    width, total = cells.shape[1], zeros(sums, zero)
     for turn in range(turns):
         for group in range(uintp(len(scales))):
             first, stop = pairs.starts[group], pairs.starts[group + uintp(1)]
@@ -193,7 +195,7 @@ def _plain_strip(
                 second += _term(cells, f, own, pairs, stop - 2)
                 stop -= 2
             total += like(sums, run + second) * scales[group]
-    return total
+    store(sums, f, total)
 
 
 @inline
@@ -203,7 +205,7 @@ def _term(cells: Any, f: int, own: Any, pairs: Pairs, pair: int) -> Any:
 
 
 @inline
-def _add_strip(
+def _add_any_strip(
     cells: Any,
     f: int,
     zero: Any,
