@@ -44,9 +44,13 @@ def coarse(width: int) -> Precision:
     return Precision(np.uint16, np.float32, top, LARGEST_WORD // top)
 
 
-def crowded(width: int) -> Precision:
-    """As fine as float32 totals allow, for neighbours that are very close."""
-    return Precision(np.uint32, np.float32, FLOAT32_TOTAL // width, width)
+def crowded(effective_width: float) -> Precision:
+    """As fine as float32 totals allow, for neighbours that are very close.
+
+    `effective_width` is the features' total weight over the heaviest's. The spare 1% is for codes
+    that round up.
+    """
+    return Precision(np.uint32, np.float32, int(0.99 * FLOAT32_TOTAL / effective_width), 2**30)
 
 
 FINE = Precision(np.uint32, np.float64, 2**28 - 1, 16)

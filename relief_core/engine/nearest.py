@@ -1,5 +1,6 @@
 """Each target row's k nearest rows in every pool."""
 
+from contextlib import suppress
 from itertools import pairwise
 from timeit import repeat
 
@@ -12,7 +13,7 @@ from relief_core.engine.compiling import kernel
 from relief_core.engine.difference import TIE
 from relief_core.engine.layout import lay_out
 from relief_core.engine.places import Contest, settle_close_calls, share_places
-from relief_core.engine.search import Search
+from relief_core.engine.search import Search, TooManyTies
 from relief_core.engine.shortlist import (
     CHUNK,
     CHUNK_TILES,
@@ -40,6 +41,8 @@ CROWDED_PER_AXIS = 25
 # Streamed distances are float32, which can merge two ratios of whole numbers.
 FLOAT32_ERROR = 3e-7
 RACING_ROWS = 32
+# Later blocks start with the room that an earlier one needed, up to this.
+MOST_USUAL_ROOM = 16
 MOST_BLOCK_ROWS = 1024
 # Per block: the neighbours, the distances held at once, and the codes of its own rows.
 BLOCK_PAIRS = 2**18
@@ -47,11 +50,18 @@ BLOCK_DISTANCES = 2**21
 BLOCK_CELLS = 2**23
 
 
-def _precision(n_points: int, width: int) -> Precision:
+def _precision(space: Space, n_points: int) -> Precision:
+    width, weights = space.n_features, space.geometry.share * space.geometry.unit
     if width > MOST_COARSE_FEATURES:
         return FINE
-    is_crowded = n_points >= FEWEST_CROWDED_POINTS and n_points ** (1 / width) > CROWDED_PER_AXIS
-    return crowded(width) if is_crowded else coarse(width)
+    # A few heavy features, as `iterative` makes, leave the others their rounding but no say.
+    effective_width = float(weights.sum() / weights.max())
+    is_crowded = (
+        n_points >= FEWEST_CROWDED_POINTS and n_points ** (1 / effective_width) > CROWDED_PER_AXIS
+    )
+    if is_crowded or effective_width < width / 4:
+        return crowded(effective_width)
+    return coarse(width)
 
 
 class NearestSearch(Search):
@@ -63,7 +73,7 @@ class NearestSearch(Search):
         n_points = self.layout.n_points
         self.pools = list(pairwise([0, *np.bincount(pools[self.layout.rows]).cumsum().tolist()]))
         few_places = len(places) <= MOST_STREAMED_PLACES
-        precision = _precision(n_points, space.n_features) if few_places else FINE
+        precision = _precision(space, n_points) if few_places else FINE
         self.coding = coding = choose_coding(space, n_points, precision)
         self.streams = coding is not None and coding.streams and few_places
         self.reads_distances = not self.streams
@@ -73,7 +83,8 @@ class NearestSearch(Search):
         if coding is not None and self.streams and tree.may_help(coding.tiles, pool_size):
             self._plant_tree(coding, run)
             if not tree.surely_helps(coding.tiles, pool_size):
-                self._keep_tree_if_faster()
+                with suppress(TooManyTies):
+                    self._keep_tree_if_faster()
         elif coding is not None:
             coding.fill(self.layout.rows, run)
 
@@ -82,9 +93,6 @@ class NearestSearch(Search):
         limits = [MOST_BLOCK_ROWS, BLOCK_PAIRS // neighbours, BLOCK_CELLS // space.n_features]
         if not self.streams:
             limits.append(BLOCK_DISTANCES // n_points)
-        elif space.features.categorical.all():
-            # Nearly every point can tie, when categories seldom repeat.
-            limits.append(8 * BLOCK_DISTANCES // n_points)
         self.most_block_rows = min(limits)
 
     @property
@@ -121,7 +129,10 @@ class NearestSearch(Search):
         else:
             queries, room = self.coding.queries(rows), self._room
             while (streamed := self._streamed(self.coding, queries, own, room)) is None:
-                self._room = room = 4 * room
+                room *= 4
+                if len(rows) > 1 and room * len(targets) * (len(places) + 16) > BLOCK_DISTANCES:
+                    raise TooManyTies
+                self._room = min(room, MOST_USUAL_ROOM)
             found = streamed
         if slack := self.slack:
             settle_close_calls(found, contest, slack, self.space.cells, self.space.geometry)

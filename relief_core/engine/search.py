@@ -24,6 +24,10 @@ SYMMETRIC_TILE_BYTES = 2**17
 MOST_SYMMETRIC_POINTS = 4_000
 
 
+class TooManyTies(Exception):
+    """A block's neighbours would not fit in memory, as when a blank row ties with every other."""
+
+
 class Search:
     """What both kinds of neighbour search have: points, their distances, and the block loop."""
 
@@ -65,15 +69,21 @@ class Search:
             merged = np.bincount(twins[rows], shares).astype(np.float64)
             rows = np.flatnonzero(merged)
             shares = merged[rows]
-        # Rows that are neighbours in the layout search the same memory.
-        order = self.layout.point_of[rows].argsort()
-        rows, shares = rows[order], shares[order]
+
+        def add_block(block: Indices) -> Floats:
+            try:
+                return block_sum(rows[block], shares[block])
+            except TooManyTies:
+                middle = len(block) // 2
+            return add_block(block[:middle]) + add_block(block[middle:])
 
         def add_up(start: int, stop: int, run: Run) -> Floats:
-            size = self._block_rows(stop - start, run.threads)
-            blocks = [slice(at, min(at + size, stop)) for at in range(start, stop, size)]
-            sums = run.map(lambda block: block_sum(rows[block], shares[block]), blocks)
-            return sum(sums, np.zeros(()))
+            # Rows that are close in the layout search the same memory. Shards are cut before this
+            # sort, since another processor's rounding may give another layout.
+            order = start + self.layout.point_of[rows[start:stop]].argsort()
+            size = self._block_rows(len(order), run.threads)
+            blocks = [order[at : at + size] for at in range(0, len(order), size)]
+            return sum(run.map(add_block, blocks), np.zeros(()))
 
         count = min(int(len(rows) * self.seconds_per_row / SHARD_SECONDS), MOST_SHARDS, len(rows))
         if run.share is None or count < 2:

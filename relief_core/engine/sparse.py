@@ -134,7 +134,7 @@ def _distances(
             total = from_origin[other, 0] + totals[other, 0] + totals[-1, 0]
             out[q, column] = distance_from(
                 # A root would blow up what rounding leaves of a zero.
-                total if abs(total) > NOTHING * from_origin[other, 0] else 0.0,
+                total if abs(total) > NOTHING * (0.1 + from_origin[other, 0]) else 0.0,
                 from_origin[other, 1] + totals[other, 1] + totals[-1, 1],
                 from_origin[other, 2] + totals[other, 2] + totals[-1, 2],
                 geometry.metric,

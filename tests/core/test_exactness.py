@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.datasets import load_iris
 
+from relief_core.engine import nearest
 from relief_core.engine.nearest import NearestSearch
 from relief_core.run import Run
 from relief_core.sampling import draw
@@ -76,10 +77,31 @@ def test_more_ties_than_a_shortlist_holds():
     assert_same(case.weights({"name": "relieff"}), case.expected({"name": "relieff"}))
 
 
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_blank_rows_that_tie_with_every_other(task, monkeypatch):
+    monkeypatch.setattr(nearest, "BLOCK_DISTANCES", 1_000)
+    case = make_case(["normal"] * 3, 700, task)
+    case.cells[:9] = np.nan
+    assert_same(case.weights({"name": "auto"}), case.expected({"name": "auto"}))
+
+
 def test_neighbours_closer_together_than_the_rounding():
     case = make_case(["normal"] * 20, 300)
     case.cells[2:] *= 1e-4
     assert_same(case.weights({"name": "relieff"}) * 1e3, case.expected({"name": "relieff"}) * 1e3)
+
+
+def test_weights_fed_back_from_one_dominant_feature():
+    case = make_case(["normal"] * 30 + ["category"], 400)
+    case.y = (case.cells[:, 0] > 0).astype(float)
+    algorithm = {"name": "iterative", "max_iter": 3, "base": {"name": "relieff"}}
+    assert_same(case.weights(algorithm), case.expected(algorithm))
+
+
+def test_sparse_rows_that_agree_wherever_both_are_known():
+    case = make_case(["genotype", "mostly_zero", "tenths", "counts"], 110, gaps=0.6, copies=2)
+    algorithm = {"name": "relieff", "metric": "euclidean", "sigma": 0.5}
+    assert_same(case.weights(algorithm, wrap=sparse.csc_array), case.expected(algorithm))
 
 
 def test_iris_matches_the_published_weights():
