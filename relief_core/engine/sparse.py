@@ -152,6 +152,17 @@ def _tally(
         tally[f, 1] += worth
 
 
+@inline
+def _worth_of_zeros(rows: _Compressed, pairs: Pairs, group: int, f: int) -> float:
+    worth = 0.0
+    for pair in range(pairs.starts[group], pairs.starts[group + 1]):
+        neighbour, is_stored = pairs.neighbours[pair], False
+        for at in range(rows.starts[neighbour], rows.starts[neighbour + 1]):
+            is_stored |= rows.indices[at] == f
+        worth += 0.0 if is_stored else pairs.worth[pair]
+    return worth
+
+
 @kernel
 def _add_groups(
     rows: _Compressed,
@@ -187,7 +198,11 @@ def _add_groups(
                 tally[f, 3] += 1
         for f in touched[:count]:
             if tally[f, 3] < stop - first:
-                _tally(tally, f, own[f], origin[f], worth - tally[f, 2], geometry)
+                rest = worth - tally[f, 2]
+                # Under `sigma` a mean may rest on worths that this subtraction loses.
+                if rest < 1e-6 * worth:
+                    rest = _worth_of_zeros(rows, pairs, group, f)
+                _tally(tally, f, own[f], origin[f], rest, geometry)
             if not as_means:
                 sums[0, f] += factors[group] * tally[f, 0]
                 sums[1, f] += factors[group] * (tally[f, 1] - worth)

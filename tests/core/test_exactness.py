@@ -98,7 +98,7 @@ def test_weights_fed_back_from_one_dominant_feature():
     assert_same(case.weights(algorithm), case.expected(algorithm))
 
 
-def test_sparse_rows_that_agree_wherever_both_are_known():
+def test_a_sparse_mean_that_rests_on_far_neighbours():
     case = make_case(["genotype", "mostly_zero", "tenths", "counts"], 110, gaps=0.6, copies=2)
     algorithm = {"name": "relieff", "metric": "euclidean", "sigma": 0.5}
     assert_same(case.weights(algorithm, wrap=sparse.csc_array), case.expected(algorithm))
