@@ -16,6 +16,7 @@ from scipy.spatial import cKDTree
 from relief_core import MultiSURF, ReliefF, RReliefF
 from relief_core.preparation.target import Target
 from relief_core.sampling import draw
+from relief_core.warm_up import warm_up
 from tests.oracle import naive_weights
 
 NUMERIC_SHAPES = [(569, 30), (5_000, 200), (20_000, 50), (20_000, 8), (500, 20_000)]
@@ -176,6 +177,7 @@ def main():
     parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
+    warm_up()
     for name in PEERS:
         peer(name).fit(*table("normal", (100, 5)))
     print("| Work | Ours, ms | Other, ms | Ratio | Gap to the oracle |\n|---|--:|--:|--:|---|")
