@@ -2,16 +2,12 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
-import numpy as np
 from redis import RedisError
 
 from relief_core.errors import InputError
-from relief_core.request import ScoreRequest
 from relief_core.run import Run, all_cores
 from relief_core.scoring import score
-from relief_core.table import Table
 from relief_core.weighing import weigh
 from relief_worker.attempts import Attempt, Outcome
 from relief_worker.backend import Backend
@@ -19,7 +15,6 @@ from relief_worker.errors import DiskFull, StorageDown
 from relief_worker.heartbeat import Stopped
 from relief_worker.jobs import JobPayload
 from relief_worker.sharding import Guest, Owner
-from relief_worker.tables.files import load_table, save_table
 
 
 def score_job(attempt: Attempt) -> Outcome:
@@ -35,20 +30,6 @@ def score_job(attempt: Attempt) -> Outcome:
             owner.leave()
     ranking = ranking.model_copy(update={"notes": [*payload.notes, *ranking.notes]})
     return Outcome(ranking.model_dump_json().encode())
-
-
-def rehearse(folder: Path) -> None:
-    """Runs default jobs on a stored table, so that the first real one loads and compiles nothing.
-
-    It keeps clear of the table readers, whose threads would not survive the pool's fork.
-    """
-    random = np.random.default_rng(0)
-    values = np.column_stack([random.normal(size=(600, 6)), random.integers(2, size=(600, 2))])
-    values[:60] = values[-60:]  # repeated rows take a path of their own
-    save_table(Table(list("abcdefgh"), values, {6: ["x", "y"], 7: ["x", "y"]}), folder / "table")
-    for target in "ah":
-        ranking = score(load_table(folder / "table"), ScoreRequest(target=target), Run(threads=1))
-        ranking.model_dump_json()
 
 
 def assist_job(backend: Backend, id: str) -> None:

@@ -2,8 +2,6 @@
 
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Event
 
 from celery import signals
@@ -27,9 +25,8 @@ def run_worker(backend: Backend, queue: Queue) -> None:
     """Until SIGTERM or Ctrl-C, which hands running work back."""
     settings, celery = backend.settings, backend.broker.celery
     # One process compiles while the others wait to load its cache. The pool inherits the kernels.
-    with FileLock(settings.data_dir / "compile.lock"), TemporaryDirectory() as folder:
+    with FileLock(settings.data_dir / "compile.lock"):
         warm_up()
-        scoring.rehearse(Path(folder))
 
     @celery.task(name="perform")
     def perform_work(id: str) -> None:
