@@ -11,11 +11,11 @@ import uvicorn
 from celery import Celery
 from fastapi import FastAPI, Response
 
-from relief_core.request import ScoreRequest
-from relief_core.run import Run
-from relief_core.scoring import score
+from relief_core.job.request import ScoreRequest
+from relief_core.job.scoring import score
+from relief_core.reading.files import load_table
+from relief_core.runtime.run import Run
 from relief_worker.settings import Settings
-from relief_worker.tables.files import load_table
 
 URL = os.environ["BARE_REDIS_URL"].replace("unix://", "redis+socket://")
 TABLE = load_table(Path(os.environ["BARE_TABLE"]))

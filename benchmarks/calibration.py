@@ -12,15 +12,15 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.calibration_cases import CASES, Case
-from relief_core.problem import plan, prepare
-from relief_core.request import ScoreRequest
-from relief_core.run import Run, all_cores
-from relief_core.scoring import score
-from relief_core.significance import assess
-from relief_core.table import Table
-from relief_worker.tables.limits import TableLimits
-from relief_worker.tables.options import ReadOptions
-from relief_worker.tables.read import read_file
+from relief_core.data.table import Table
+from relief_core.job.plan import plan, prepare
+from relief_core.job.request import ScoreRequest
+from relief_core.job.scoring import score
+from relief_core.reading.limits import TableLimits
+from relief_core.reading.options import ReadOptions
+from relief_core.reading.read import read_file
+from relief_core.runtime.run import Run, all_cores
+from relief_core.stats.significance import assess
 
 COIN_FLIPS = [f"coin{number}" for number in range(5)]
 MADELON = "28 48 64 105 128 153 241 281 318 336 338 378 433 442 451 453 455 472 475 493"

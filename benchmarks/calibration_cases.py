@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.signal import lfilter
 
-from relief_core.request import ScoreRequest
-from relief_core.table import Floats, Indices, Table
+from relief_core.data.table import Floats, Indices, Table
+from relief_core.job.request import ScoreRequest
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.random import Generator
 
 from benchmarks.calibration_cases import wander
+from relief_core.data.table import Floats, Table
 from relief_core.drift import DriftOptions, DriftReport, check_drift, concatenate
-from relief_core.question import WeighRequest
-from relief_core.run import Run, all_cores
-from relief_core.table import Floats, Table
-from relief_core.weighing import weigh
+from relief_core.job.question import WeighRequest
+from relief_core.job.weighing import weigh
+from relief_core.runtime.run import Run, all_cores
 
 REQUEST = WeighRequest(target="y")
 LABEL_NOISE = 0.1

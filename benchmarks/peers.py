@@ -14,8 +14,8 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from relief_core import MultiSURF, ReliefF, RReliefF
+from relief_core.algorithms.sampling import draw
 from relief_core.preparation.target import Target
-from relief_core.sampling import draw
 from relief_core.warm_up import warm_up
 from tests.oracle import naive_weights
 

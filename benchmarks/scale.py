@@ -32,10 +32,10 @@ SCORE_ONCE = """
 import json, re, sys
 import numpy as np
 from numba.core.event import install_recorder
-from relief_core.request import ScoreRequest
-from relief_core.run import Run
-from relief_core.scoring import score
-from relief_core.table import Table
+from relief_core.job.request import ScoreRequest
+from relief_core.runtime.run import Run
+from relief_core.job.scoring import score
+from relief_core.data.table import Table
 
 rows, width, task, algorithm = json.loads(sys.argv[1])
 values = np.random.default_rng(0).normal(size=(rows, width + 1))

@@ -24,13 +24,13 @@ from sklearn.datasets import load_breast_cancer
 from benchmarks.parts import Row, Setup, run_parts
 from benchmarks.reading import seconds
 from benchmarks.traffic import Receiver, flood, submit_until_accepted
-from relief_core.request import ScoreRequest
-from relief_core.run import Run
-from relief_core.scoring import score
+from relief_core.job.request import ScoreRequest
+from relief_core.job.scoring import score
+from relief_core.reading.files import load_table
+from relief_core.runtime.run import Run
 from relief_worker import datasets, jobs
 from relief_worker.store import keys
 from relief_worker.store.database import new_id
-from relief_worker.tables.files import load_table
 from tests.support.calls import TINY, answered, finish, metrics, random_parquet, submit, upload
 from tests.support.processes import (
     Process,

@@ -12,8 +12,8 @@ from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 import relief_core
-from relief_core.analyses.options import ModelName
-from relief_core.table import Floats, Indices
+from relief_core.data.table import Floats, Indices
+from relief_core.job.analyses.options import ModelName
 
 ROWS, FEATURES = 100, 1_000
 CHANCE, TOLERANCE = 0.5, 0.05

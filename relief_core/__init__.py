@@ -10,7 +10,7 @@ from typing import Any
 def __getattr__(name: str) -> Any:
     # Python also asks here for submodules, before it imports them.
     if name[:1].isupper() or name == "__all__":
-        from relief_core.selectors import SELECTORS
+        from relief_core.estimators.selectors import SELECTORS
 
         if name == "__all__":
             return list(SELECTORS)

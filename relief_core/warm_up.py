@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from relief_core.data.table import Table
 from relief_core.drift import DriftOptions, check_drift
 from relief_core.engine.dense import SINGLE_PRECISION_CELLS
 from relief_core.engine.nearest import FEWEST_CROWDED_POINTS, MOST_COARSE_FEATURES
-from relief_core.request import ScoreRequest
-from relief_core.run import Run
-from relief_core.scoring import score
-from relief_core.table import Table
-from relief_core.weighing import weigh
+from relief_core.job.request import ScoreRequest
+from relief_core.job.scoring import score
+from relief_core.job.weighing import weigh
+from relief_core.runtime.run import Run
 
 ROWS = 1024
 WIDE = SINGLE_PRECISION_CELLS // ROWS

@@ -10,14 +10,15 @@ from typing import Annotated, Any, ClassVar, TypeAlias, get_args
 import numpy as np
 from pydantic import Field
 
+from relief_core.algorithms.sampling import estimate, sample_size
+from relief_core.data.notes import Note
+from relief_core.data.table import Floats, Indices
+from relief_core.engine.options import Options
+from relief_core.engine.search import Sample
 from relief_core.engine.space import Space
 from relief_core.errors import InputError
-from relief_core.notes import Note
-from relief_core.options import Options
 from relief_core.preparation.target import Target, Task
-from relief_core.run import Run
-from relief_core.sampling import Sample, estimate, sample_size
-from relief_core.table import Floats, Indices
+from relief_core.runtime.run import Run
 
 ALGORITHMS: dict[str, type["Algorithm"]] = {}
 

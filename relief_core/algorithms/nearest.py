@@ -7,14 +7,14 @@ import numpy as np
 from pydantic import Field
 
 from relief_core.algorithms.base import Algorithm, NeighbourRule, Scorer
-from relief_core.cost import nearest_seconds
+from relief_core.data.table import Floats, Indices, ratio
 from relief_core.engine.nearest import NearestSearch
+from relief_core.engine.search import Sample
 from relief_core.engine.space import Space
 from relief_core.engine.target_gaps import TargetGaps
 from relief_core.preparation.target import Target, Task
-from relief_core.run import Run
-from relief_core.sampling import Sample
-from relief_core.table import Floats, Indices, ratio
+from relief_core.runtime.cost import nearest_seconds
+from relief_core.runtime.run import Run
 
 
 class _Nearest(NeighbourRule):

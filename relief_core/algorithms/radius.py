@@ -6,13 +6,13 @@ import numpy as np
 from pydantic import Field
 
 from relief_core.algorithms.base import Algorithm, NeighbourRule, Scorer
-from relief_core.cost import radius_seconds
+from relief_core.data.table import Floats, Indices
 from relief_core.engine.radius import FAR, NEAR, RadiusSearch
+from relief_core.engine.search import Sample
 from relief_core.engine.space import Space
 from relief_core.preparation.target import Target
-from relief_core.run import Run
-from relief_core.sampling import Sample
-from relief_core.table import Floats, Indices
+from relief_core.runtime.cost import radius_seconds
+from relief_core.runtime.run import Run
 
 HIT_THEN_MISS = np.array([-1.0, 1.0])
 

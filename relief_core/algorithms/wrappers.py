@@ -10,13 +10,13 @@ from pydantic import Field
 
 from relief_core.algorithms.base import Algorithm, NeighbourRule, Scores, best_first, tagged_union
 from relief_core.algorithms.nearest import Auto
+from relief_core.data.notes import Note
+from relief_core.data.table import Indices
+from relief_core.engine.options import Options
 from relief_core.engine.space import Space
 from relief_core.errors import InputError
-from relief_core.notes import Note
-from relief_core.options import Options
 from relief_core.preparation.target import Target
-from relief_core.run import Run
-from relief_core.table import Indices
+from relief_core.runtime.run import Run
 
 if TYPE_CHECKING:
     AnyRule = Algorithm

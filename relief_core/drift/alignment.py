@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from relief_core.notes import Note, notes_on
-from relief_core.problem import plan
-from relief_core.question import WeighRequest
-from relief_core.spelling import are_one_word
-from relief_core.table import Floats, Table
+from relief_core.data.notes import Note, notes_on
+from relief_core.data.spelling import are_one_word
+from relief_core.data.table import Floats, Table
+from relief_core.job.plan import plan
+from relief_core.job.question import WeighRequest
 
 _TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.stats import weightedtau
 
-from relief_core.dependence import find_dependence
+from relief_core.data.notes import Note, counted
+from relief_core.data.table import Floats, Table
 from relief_core.drift.encoding import Encoded
 from relief_core.drift.findings import REASSIGNMENT_SHARE, Judgement
 from relief_core.drift.measures import Examination, Measures
@@ -13,12 +14,11 @@ from relief_core.drift.reassignment import can_reach
 from relief_core.drift.report import DriftReport, FeatureChange, Shift, Verdict
 from relief_core.drift.units import Units, cut_units
 from relief_core.errors import InputError
-from relief_core.notes import Note, counted
-from relief_core.problem import plan, prepare
-from relief_core.question import WeighRequest
-from relief_core.run import Run
-from relief_core.table import Floats, Table
-from relief_core.weighing import weigh
+from relief_core.job.plan import plan, prepare
+from relief_core.job.question import WeighRequest
+from relief_core.job.weighing import weigh
+from relief_core.runtime.run import Run
+from relief_core.stats.dependence import find_dependence
 
 
 def check_drift(

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from relief_core.data.table import Flags, Floats
 from relief_core.drift.reassignment import student_p_values
 from relief_core.drift.units import Units
-from relief_core.table import Flags, Floats
 
 BINS = 8
 # Ranks without ties have a standard deviation of 0.29.

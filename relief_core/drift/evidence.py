@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from relief_core.engine.compiling import inline, kernel
+from relief_core.data.table import Indices
 from relief_core.engine.difference import plain_difference
 from relief_core.engine.lanes import load, store, where, zeros
-from relief_core.run import Run
-from relief_core.table import Indices
+from relief_core.runtime.compiling import inline, kernel
+from relief_core.runtime.run import Run
 
 TILE = 64
 # A neighbour's worth grows by e to this power for each standard deviation that it is nearer.

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from relief_core.data.table import Flags, Floats
 from relief_core.drift.measures import Measures
 from relief_core.drift.options import DriftOptions
 from relief_core.drift.pool import Pool
 from relief_core.drift.reassignment import upper_tail
 from relief_core.drift.report import Finding, FindingKind
-from relief_core.table import Flags, Floats
 
 # The shares of alpha. Reassignment covers `gained`, `lost` and `missing_rate` together.
 REASSIGNMENT_SHARE = 0.7

@@ -7,9 +7,9 @@ import narwhals.stable.v2 as nw
 from relief_core.drift.check import check_drift
 from relief_core.drift.options import DriftOptions
 from relief_core.drift.report import DriftReport
-from relief_core.parameters import thread_count
-from relief_core.question import WeighRequest
-from relief_core.run import Run
+from relief_core.estimators.parameters import thread_count
+from relief_core.job.question import WeighRequest
+from relief_core.runtime.run import Run
 
 
 def detect_drift(
@@ -21,7 +21,7 @@ def detect_drift(
     baseline (`task`, `features`, `exclude`, `categorical`, `group`, `algorithm` and so on).
     """
     # This loads scikit-learn, which the service does without.
-    from relief_core.frames import feature_table
+    from relief_core.reading.frames import feature_table
 
     strictness = {key: settings.pop(key) for key in DriftOptions.model_fields if key in settings}
     options = DriftOptions.model_validate(strictness)

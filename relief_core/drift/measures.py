@@ -8,15 +8,15 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from relief_core.data.table import Flags, Floats, Indices
 from relief_core.drift.encoding import Encoded, encode
 from relief_core.drift.evidence import Rows, evidence
 from relief_core.drift.pool import Pool
 from relief_core.drift.reassignment import Reassignments, changes, exceedance, standard_error
 from relief_core.drift.stuck import chance_of_standing_still, varies
 from relief_core.drift.units import Units, totals_by
-from relief_core.problem import Problem
-from relief_core.run import Run
-from relief_core.table import Flags, Floats, Indices
+from relief_core.job.plan import Problem
+from relief_core.runtime.run import Run
 
 # A wide table is measured a panel of features at a time, which bounds the memory.
 PANEL = 1_024

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from relief_core.model import Model, for_example
+from relief_core.data.model import Model, for_example
 
 FEWEST_ROWS = 20
 

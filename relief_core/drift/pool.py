@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from relief_core.algorithms.sampling import draw
+from relief_core.data.notes import Note, notes_on
+from relief_core.data.table import Floats, Indices, Table
 from relief_core.drift.alignment import concatenate, freeze, passed_over
-from relief_core.notes import Note, notes_on
+from relief_core.job.plan import Problem
+from relief_core.job.question import WeighRequest
 from relief_core.preparation.target import Target, Task
-from relief_core.problem import Problem
-from relief_core.question import WeighRequest
-from relief_core.sampling import draw
-from relief_core.table import Floats, Indices, Table
 
 # Each side gives as many rows as fit in the cells, within these bounds.
 MOST_CELLS = 4_000_000

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import stdtr
 
+from relief_core.data.table import Floats
 from relief_core.drift.units import Units
-from relief_core.run import Run
-from relief_core.table import Floats
+from relief_core.runtime.run import Run
 
 LEAST_REASSIGNMENTS = 2_000
 # How many reassignments are expected beyond the critical value.

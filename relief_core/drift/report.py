@@ -2,8 +2,8 @@
 
 from typing import Literal, TypeAlias
 
-from relief_core.model import Model, for_example
-from relief_core.notes import Note
+from relief_core.data.model import Model, for_example
+from relief_core.data.notes import Note
 
 Verdict: TypeAlias = Literal["stable", "drift", "insufficient_data"]
 FindingKind: TypeAlias = Literal[

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import gammaln
 
-from relief_core.table import Flags, Floats
+from relief_core.data.table import Flags, Floats
 
 
 def varies(values: Floats) -> Flags:

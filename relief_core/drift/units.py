@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from relief_core.dependence import Dependence
-from relief_core.table import Indices
+from relief_core.data.table import Indices
+from relief_core.stats.dependence import Dependence
 
 # Beyond this, more rows on one side add little power, and drown the other side's neighbours.
 MOST_IMBALANCE = 3

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uintp
 
-from relief_core.engine.compiling import kernel
+from relief_core.data.table import Floats, Indices
 from relief_core.engine.dense import DenseSpace
 from relief_core.engine.difference import MANHATTAN
 from relief_core.engine.lanes import aligned
 from relief_core.engine.space import Space
 from relief_core.engine.tiles import TILE, Queries, Tiles, empty_tiles, fill_distances, fill_tiles
-from relief_core.run import Run
-from relief_core.table import Floats, Indices
+from relief_core.runtime.compiling import kernel
+from relief_core.runtime.run import Run
 
 # Divisible by most small numbers of steps, and 16 of them fit a uint16.
 TOP_CODE = 4080

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy import uintp
 
-from relief_core.engine.compiling import inline, kernel
+from relief_core.data.table import Floats, Indices
 from relief_core.engine.difference import (
     Geometry,
     difference,
@@ -18,7 +18,7 @@ from relief_core.engine.difference import (
 from relief_core.engine.lanes import aligned, like, load, store, where, zeros
 from relief_core.engine.space import PADDING, Features, Pairs, Space
 from relief_core.engine.twins import Fingerprints, cell_hash
-from relief_core.table import Floats, Indices
+from relief_core.runtime.compiling import inline, kernel
 
 WIDE, MIDDLE, NARROW, SLIM = 64, 32, 16, 8
 # float32 sums move to float64 this often, before their rounding can add up.

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from relief_core.engine.compiling import inline
+from relief_core.data.table import Floats
 from relief_core.engine.lanes import where
-from relief_core.table import Floats
+from relief_core.runtime.compiling import inline
 
 MANHATTAN, EUCLIDEAN, COSINE = 0, 1, 2
 METRICS = {"manhattan": MANHATTAN, "euclidean": EUCLIDEAN, "cosine": COSINE}

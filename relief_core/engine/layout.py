@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from relief_core.data.table import Floats, Indices
 from relief_core.engine.space import Space
-from relief_core.table import Floats, Indices
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,9 @@ from timeit import repeat
 
 import numpy as np
 
-from relief_core.cost import nearest_seconds
+from relief_core.data.table import Floats, Indices
 from relief_core.engine import tree
 from relief_core.engine.coding import FINE, Coding, Precision, choose_coding, coarse, crowded
-from relief_core.engine.compiling import kernel
 from relief_core.engine.difference import TIE
 from relief_core.engine.layout import lay_out
 from relief_core.engine.places import Contest, settle_close_calls, share_places
@@ -27,8 +26,9 @@ from relief_core.engine.shortlist import (
 )
 from relief_core.engine.space import Pairs, Space
 from relief_core.engine.tiles import BATCH, TILE, Batch, Queries, Tiles, add_channels
-from relief_core.run import Run
-from relief_core.table import Floats, Indices
+from relief_core.runtime.compiling import kernel
+from relief_core.runtime.cost import nearest_seconds
+from relief_core.runtime.run import Run
 
 # Past this many places, sorting whole rows of distances beats keeping shortlists.
 MOST_STREAMED_PLACES = 256

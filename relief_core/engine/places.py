@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uintp
 
-from relief_core.engine.compiling import inline, kernel
+from relief_core.data.table import Floats, Indices
 from relief_core.engine.difference import TIE, Geometry, row_distance
 from relief_core.engine.shortlist import Candidates
 from relief_core.engine.space import Pairs
-from relief_core.table import Floats, Indices
+from relief_core.runtime.compiling import inline, kernel
 
 
 class Contest(NamedTuple):

@@ -6,9 +6,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy import uintp
 
-from relief_core.cost import radius_seconds
+from relief_core.data.table import Flags, Floats, Indices
 from relief_core.engine.coding import EXACT, FINE, choose_coding
-from relief_core.engine.compiling import inline, kernel
 from relief_core.engine.dense import DenseSpace
 from relief_core.engine.difference import TIE
 from relief_core.engine.lanes import bitmask, count_bits, load, lowest_bit
@@ -16,8 +15,9 @@ from relief_core.engine.layout import lay_out
 from relief_core.engine.search import Search
 from relief_core.engine.space import Pairs, Space
 from relief_core.engine.tiles import TILE, lanes_between
-from relief_core.run import Run
-from relief_core.table import Flags, Floats, Indices
+from relief_core.runtime.compiling import inline, kernel
+from relief_core.runtime.cost import radius_seconds
+from relief_core.runtime.run import Run
 
 NEAR, FAR = 1, -1
 # From the mean and standard deviation of each row's distances, its radius on each side in use.

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from relief_core.cost import SHARD_SECONDS
+from relief_core.data.table import Floats, Indices
 from relief_core.engine.coding import Coding
 from relief_core.engine.layout import Layout
 from relief_core.engine.space import Space
-from relief_core.run import Run
-from relief_core.sampling import Sample
-from relief_core.table import Floats, Indices
+from relief_core.runtime.cost import SHARD_SECONDS
+from relief_core.runtime.run import Run
 
 # A block is long enough to hide Python's overhead, and short enough to cancel promptly.
 SHORTEST_BLOCK_SECONDS = 5e-4
@@ -22,6 +22,13 @@ MOST_SHARDS = 1_000
 # Keeping every distance pays for wide tables, and takes at most 128 MB.
 SYMMETRIC_TILE_BYTES = 2**17
 MOST_SYMMETRIC_POINTS = 4_000
+
+
+class Sample(NamedTuple):
+    """Target rows, and the share of the table that each stands for. The shares sum to 1."""
+
+    rows: Indices
+    shares: Floats
 
 
 class TooManyTies(Exception):

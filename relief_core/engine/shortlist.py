@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy import uintp
 
-from relief_core.engine.compiling import inline, kernel
+from relief_core.data.table import Floats, Indices
 from relief_core.engine.lanes import (
     aligned,
     bitmask,
@@ -19,7 +19,7 @@ from relief_core.engine.lanes import (
     zeros,
 )
 from relief_core.engine.tiles import BATCH, TILE, lanes_between
-from relief_core.table import Floats, Indices
+from relief_core.runtime.compiling import inline, kernel
 
 RANKED_LANES = 16
 SEED_LANES = 32

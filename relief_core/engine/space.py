@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from relief_core.data.table import Flags, Floats, Indices
 from relief_core.engine.difference import METRICS, Geometry
+from relief_core.engine.options import Options
 from relief_core.engine.twins import Fingerprints, first_twins
-from relief_core.options import Options
-from relief_core.table import Flags, Floats, Indices
 
 # Kernels load whole lanes, so per-feature arrays and the last row have this much room after them.
 PADDING = 64

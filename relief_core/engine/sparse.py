@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from relief_core.engine.compiling import inline, kernel
+from relief_core.data.table import Floats, Indices
 from relief_core.engine.difference import (
     NOTHING,
     Geometry,
@@ -16,7 +16,7 @@ from relief_core.engine.difference import (
 )
 from relief_core.engine.space import Pairs, Space
 from relief_core.engine.twins import Fingerprints, cell_hash
-from relief_core.table import Floats, Indices
+from relief_core.runtime.compiling import inline, kernel
 
 
 class _Compressed(NamedTuple):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from relief_core.engine.compiling import kernel
+from relief_core.data.table import Flags, Floats, Indices
 from relief_core.engine.layout import Layout
 from relief_core.engine.space import Pairs
-from relief_core.table import Flags, Floats, Indices
+from relief_core.runtime.compiling import kernel
 
 
 class TargetGaps:

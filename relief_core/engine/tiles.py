@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from numpy import uintp
 
-from relief_core.engine.compiling import inline, kernel
+from relief_core.data.table import Floats
 from relief_core.engine.lanes import aligned, like, load, plus, shared_bits, store, where, zeros
-from relief_core.run import Run
-from relief_core.table import Floats
+from relief_core.runtime.compiling import inline, kernel
+from relief_core.runtime.run import Run
 
 TILE = 64
 # A batch of target rows visits each stretch of a tile while it is in the first-level cache, and

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uintp
 
-from relief_core.engine.compiling import inline, kernel
+from relief_core.data.table import Indices
 from relief_core.engine.lanes import (
     aligned,
     bitmask,
@@ -31,7 +31,7 @@ from relief_core.engine.tiles import (
     lanes_between,
     overlap,
 )
-from relief_core.table import Indices
+from relief_core.runtime.compiling import inline, kernel
 
 BRANCH = TILE * TILE
 MOST_CHANNELS = 64

@@ -9,8 +9,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from relief_core.engine.compiling import inline, kernel
-from relief_core.table import Floats, Indices
+from relief_core.data.table import Floats, Indices
+from relief_core.runtime.compiling import inline, kernel
 
 Fingerprints: TypeAlias = NDArray[np.uint64]
 

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from relief_core.notes import Excluded
-from relief_core.options import Options
+from relief_core.data.notes import Excluded
+from relief_core.data.table import Flags, Floats, Table, ratio
+from relief_core.engine.options import Options
 from relief_core.preparation.profile import EVERY_ROW, Columns, read, strips
-from relief_core.table import Flags, Floats, Table, ratio
 
 if TYPE_CHECKING:
-    from relief_core.question import WeighRequest
+    from relief_core.job.question import WeighRequest
 
 IDENTIFIER_MIN_ROWS = 50
 NEARLY_ALL = 0.9

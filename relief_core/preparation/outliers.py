@@ -9,12 +9,12 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from relief_core.engine.compiling import inline, kernel
-from relief_core.notes import Note, counted, listed
+from relief_core.data.notes import Note, counted, listed
+from relief_core.data.table import Flags, Floats, Indices
 from relief_core.preparation.profile import EVERY_ROW, Columns, read, strips
 from relief_core.preparation.target import Target
-from relief_core.run import Run
-from relief_core.table import Flags, Floats, Indices
+from relief_core.runtime.compiling import inline, kernel
+from relief_core.runtime.run import Run
 
 TAIL = 0.05
 SPANS = 10

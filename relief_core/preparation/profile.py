@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from relief_core.engine.compiling import kernel
-from relief_core.run import Run
-from relief_core.table import Flags, Floats, Indices, Table
+from relief_core.data.table import Flags, Floats, Indices, Table
+from relief_core.runtime.compiling import kernel
+from relief_core.runtime.run import Run
 
 Patch: TypeAlias = tuple[slice, slice]
 

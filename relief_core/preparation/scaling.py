@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from relief_core.engine.compiling import kernel
+from relief_core.data.table import Floats, Indices
 from relief_core.engine.dense import DenseSpace, allocate_cells
+from relief_core.engine.options import Options
 from relief_core.engine.space import Features, Space
 from relief_core.engine.sparse import SparseSpace
-from relief_core.options import Options
 from relief_core.preparation.profile import EVERY_ROW, Columns, Patch, patches, read, stored_places
-from relief_core.run import Run
-from relief_core.table import Floats, Indices
+from relief_core.runtime.compiling import kernel
+from relief_core.runtime.run import Run
 
 LARGEST_OWN_CODE = 2**15
 

@@ -7,9 +7,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from relief_core.data.notes import Note, counted, listed
+from relief_core.data.table import Floats, Indices, Table
 from relief_core.errors import InputError
-from relief_core.notes import Note, counted, listed
-from relief_core.table import Floats, Indices, Table
 
 Task: TypeAlias = Literal["classification", "regression"]
 

@@ -12,6 +12,7 @@ from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CollectorRegistry, ProcessCollector
 
+from relief_core.reading.limits import TableLimits
 from relief_service import pages
 from relief_service.access import Gate
 from relief_service.bodies import parse
@@ -36,7 +37,6 @@ from relief_worker.metrics import StoreCollector
 from relief_worker.periodic import repeat
 from relief_worker.settings import Settings
 from relief_worker.sources import InlineTable
-from relief_worker.tables.limits import TableLimits
 
 ROUTERS = [
     datasets.router,

@@ -8,11 +8,11 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 
 from relief_core.errors import InputError
+from relief_core.reading.json_outline import nesting
+from relief_core.reading.limits import TableLimits, TooLarge
 from relief_service.offload import by_size
 from relief_service.problems import as_input_error
 from relief_worker.settings import Settings
-from relief_worker.tables.json_outline import nesting
-from relief_worker.tables.limits import TableLimits, TooLarge
 
 
 async def limited(request: Request, limit: int, setting: str, cure: str) -> AsyncIterator[bytes]:

@@ -13,12 +13,12 @@ from redis.exceptions import OutOfMemoryError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from relief_core.data.model import Model, for_example
 from relief_core.errors import InputError
-from relief_core.model import Model, for_example
+from relief_core.reading.limits import TooLarge
 from relief_worker.errors import Conflict, DiskFull, NotFound, StorageDown, TooBusy
 from relief_worker.logs import log
 from relief_worker.presence import describe_outage
-from relief_worker.tables.limits import TooLarge
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER_SECONDS = {429: 5, 503: 2, 507: 30}

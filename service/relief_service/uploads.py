@@ -16,11 +16,11 @@ from python_multipart.exceptions import FileError, FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 
 from relief_core.errors import InputError
+from relief_core.reading.options import ReadOptions
 from relief_service.bodies import limited
 from relief_service.problems import as_input_error
 from relief_worker.backend import Backend
 from relief_worker.errors import DiskFull
-from relief_worker.tables.options import ReadOptions
 
 BATCH_BYTES = 4 * 2**20
 HOW = "Send the table as the multipart field `file`, as `curl -F file=@table.csv` does."

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from relief_core.request import ScoreRequest
-from relief_core.run import Run
-from relief_core.scoring import score
-from relief_core.table import Table
+from relief_core.data.table import Table
+from relief_core.job.request import ScoreRequest
+from relief_core.job.scoring import score
+from relief_core.runtime.run import Run
 
 
 def table_of(**columns):

@@ -3,10 +3,10 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from relief_core.question import WeighRequest
-from relief_core.run import Run
-from relief_core.table import Table
-from relief_core.weighing import weigh
+from relief_core.data.table import Table
+from relief_core.job.question import WeighRequest
+from relief_core.job.weighing import weigh
+from relief_core.runtime.run import Run
 from tests.oracle import naive_weights
 
 COLUMN_KINDS = {

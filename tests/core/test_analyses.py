@@ -7,13 +7,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import relief_core
-from relief_core.analyses import study as studies
-from relief_core.analyses.design import encode
-from relief_core.analyses.splits import assign_folds, generator, subsample
-from relief_core.decision import examine
 from relief_core.errors import InputError
-from relief_core.run import Run
-from relief_core.selection import Selection
+from relief_core.job.analyses import study as studies
+from relief_core.job.analyses.design import encode
+from relief_core.job.analyses.splits import assign_folds, generator, subsample
+from relief_core.job.decision import examine
+from relief_core.runtime.run import Run
+from relief_core.selection.rules import Selection
 from tests.core.scoring_cases import (
     interaction,
     linear,

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.calibration import PUBLIC_SETS, measure, measure_public
 from benchmarks.calibration_cases import CASES
-from relief_core.run import Run
+from relief_core.runtime.run import Run
 
 DRAWS = 30
 

@@ -6,11 +6,11 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
+from relief_core.data.table import Table
 from relief_core.errors import InputError
-from relief_core.question import WeighRequest
-from relief_core.run import Run
-from relief_core.table import Table
-from relief_core.weighing import weigh
+from relief_core.job.question import WeighRequest
+from relief_core.job.weighing import weigh
+from relief_core.runtime.run import Run
 
 
 class Outcome:

@@ -5,9 +5,9 @@ import pytest
 from sklearn.datasets import load_breast_cancer
 
 from benchmarks.calibration_cases import Draw, class_of_8, coin, wander
-from relief_core.dependence import find_dependence
-from relief_core.problem import plan, prepare
-from relief_core.run import Run
+from relief_core.job.plan import plan, prepare
+from relief_core.runtime.run import Run
+from relief_core.stats.dependence import find_dependence
 
 
 @pytest.fixture

@@ -12,11 +12,11 @@ from pydantic import ValidationError
 from scipy import sparse
 
 from benchmarks.drift import REQUEST, C, Line
+from relief_core.data.table import Table
 from relief_core.drift import DriftOptions, DriftReport, check_drift, detect_drift, measures, pool
 from relief_core.errors import InputError
-from relief_core.run import Run
-from relief_core.table import Table
-from relief_core.weighing import weigh
+from relief_core.job.weighing import weigh
+from relief_core.runtime.run import Run
 
 MOVE = {("b", "lost"), ("c", "gained")}
 

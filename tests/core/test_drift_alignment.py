@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
+from relief_core.data.table import Table
 from relief_core.drift import concatenate, freeze
-from relief_core.question import WeighRequest
-from relief_core.table import Table
+from relief_core.job.question import WeighRequest
 
 NAN = np.nan
 

@@ -6,11 +6,11 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from benchmarks.drift import DRIFTING, QUIET
-from relief_core.dependence import Dependence
 from relief_core.drift.evidence import SHARPNESS, Rows, evidence
 from relief_core.drift.reassignment import Reassignments, changes, exceedance, student_p_values
 from relief_core.drift.units import cut_units
-from relief_core.run import Run
+from relief_core.runtime.run import Run
+from relief_core.stats.dependence import Dependence
 
 RUN = Run(threads=1)
 

@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.datasets import load_iris
 
+from relief_core.algorithms.sampling import draw
 from relief_core.engine import nearest
 from relief_core.engine.nearest import NearestSearch
-from relief_core.run import Run
-from relief_core.sampling import draw
+from relief_core.runtime.run import Run
 from tests.core.synthetic import LARGE, Case, algorithms, cases, make_case
 
 

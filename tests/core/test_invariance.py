@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relief_core.engine import search
-from relief_core.run import Run
+from relief_core.runtime.run import Run
 from tests.core.synthetic import Case, algorithms, cases, make_case
 from tests.core.test_exactness import assert_same
 

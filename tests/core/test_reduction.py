@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from relief_core.errors import InputError
-from relief_core.reduction import reduce_table
+from relief_core.job.reduction import reduce_table
 from tests.core.scoring_cases import linear, scored, table_of
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from relief_core.redundancy import Profiles, find_leaders
-from relief_core.run import Run
+from relief_core.runtime.run import Run
+from relief_core.selection.redundancy import Profiles, find_leaders
 from tests.core.scoring_cases import table_of
 
 ROWS = 400

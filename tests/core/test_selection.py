@@ -3,7 +3,7 @@ import pytest
 from pydantic import ValidationError
 
 from relief_core.errors import InputError
-from relief_core.selection import Evidence, Selection, apply_rule, shares_of, soft_factors
+from relief_core.selection.rules import Evidence, Selection, apply_rule, shares_of, soft_factors
 
 WEIGHTS = [0.5, 0.3, 0.1, 0.06, 0.04, 0.0, -0.2]
 

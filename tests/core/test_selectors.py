@@ -18,7 +18,7 @@ import relief_core
 from relief_core import MultiSURF, ReliefF, RReliefF, TuRF
 from relief_core.algorithms import ALGORITHMS
 from relief_core.errors import InputError
-from relief_core.selectors import SELECTORS
+from relief_core.estimators.selectors import SELECTORS
 from tests.core.scoring_cases import interaction, linear, pure_noise, scored
 
 REFERENCE = Path(__file__).parents[1] / "reference"

@@ -17,13 +17,13 @@ from benchmarks.calibration_cases import (
     plain,
     wander,
 )
-from relief_core import significance
-from relief_core.dependence import find_dependence
-from relief_core.problem import plan, prepare
-from relief_core.run import Run
-from relief_core.significance import assess, local, neighbours
-from relief_core.significance.chances import as_normal, best_of
-from relief_core.significance.sample import draw as draw_sample
+from relief_core.job.plan import plan, prepare
+from relief_core.runtime.run import Run
+from relief_core.stats import significance
+from relief_core.stats.dependence import find_dependence
+from relief_core.stats.significance import assess, local, neighbours
+from relief_core.stats.significance.chances import as_normal, best_of
+from relief_core.stats.significance.sample import draw as draw_sample
 
 ALONE = Run(threads=1)
 

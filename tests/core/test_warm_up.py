@@ -7,13 +7,13 @@ import numpy as np
 from numba.core import event
 from scipy import sparse
 
+from relief_core.data.table import Table
 from relief_core.drift import DriftOptions, check_drift
-from relief_core.request import ScoreRequest
-from relief_core.run import Run
-from relief_core.scoring import score
-from relief_core.table import Table
+from relief_core.job.request import ScoreRequest
+from relief_core.job.scoring import score
+from relief_core.job.weighing import weigh
+from relief_core.runtime.run import Run
 from relief_core.warm_up import warm_up
-from relief_core.weighing import weigh
 from tests.core.synthetic import LARGE, make_case
 
 ALGORITHMS = [

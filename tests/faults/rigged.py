@@ -20,7 +20,7 @@ import sys
 import time
 from pathlib import Path
 
-from relief_core import cost
+from relief_core.runtime import cost
 from relief_service.cli import main
 
 

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relief_core.cost import Cost
 from relief_core.errors import InputError
+from relief_core.reading.json_outline import nesting
+from relief_core.runtime.cost import Cost
 from relief_worker.jobs import check_cost
 from relief_worker.settings import Settings
-from relief_worker.tables.json_outline import nesting
 from tests.support.calls import TINY, refused
 from tests.support.fixtures import LIMITS
 

@@ -13,7 +13,7 @@ from redis import RedisError
 from structlog.contextvars import bound_contextvars
 
 from relief_core.errors import InputError
-from relief_core.run import Run, all_cores
+from relief_core.runtime.run import Run, all_cores
 from relief_worker.backend import Backend
 from relief_worker.errors import DiskFull, StorageDown
 from relief_worker.heartbeat import Heartbeat, Stopped, draining

@@ -5,16 +5,16 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from relief_core.model import Model, for_example
-from relief_core.notes import Note
+from relief_core.data.model import Model, for_example
+from relief_core.data.notes import Note
+from relief_core.reading.files import save_table
+from relief_core.reading.limits import TableLimits
+from relief_core.reading.options import Reading, ReadOptions
+from relief_core.reading.read import ColumnInfo, read_file
 from relief_worker.backend import Backend
 from relief_worker.errors import Conflict, NotFound
 from relief_worker.store import keys
 from relief_worker.store.database import Step, delist, enlist, write
-from relief_worker.tables.files import save_table
-from relief_worker.tables.limits import TableLimits
-from relief_worker.tables.options import Reading, ReadOptions
-from relief_worker.tables.read import ColumnInfo, read_file
 
 PAGE_BYTES = 32 * 2**20
 _NOTES = TypeAdapter(list[Note])

@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from relief_core.cost import Cost
+from relief_core.data.model import Model, for_example
+from relief_core.data.notes import Note
+from relief_core.data.table import Table
 from relief_core.errors import InputError
-from relief_core.model import Model, for_example
-from relief_core.notes import Note
-from relief_core.problem import plan
-from relief_core.request import ScoreRequest
-from relief_core.scoring import check
-from relief_core.table import Table
+from relief_core.job.plan import plan
+from relief_core.job.request import ScoreRequest
+from relief_core.job.scoring import check
+from relief_core.runtime.cost import Cost
 from relief_worker import datasets
 from relief_worker.backend import Backend
 from relief_worker.errors import Conflict, NotFound

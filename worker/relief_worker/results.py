@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Literal
 
-from relief_core.ranking import Feature, Ranking
-from relief_core.reduction import reduce_table
-from relief_core.scoring import reselect
-from relief_core.selection import Selection
-from relief_worker.tables.files import load_table
-from relief_worker.tables.write import csv_bytes, write_table
+from relief_core.job.reduction import reduce_table
+from relief_core.job.result import Feature, Ranking
+from relief_core.job.scoring import reselect
+from relief_core.reading.files import load_table
+from relief_core.reading.write import csv_bytes, write_table
+from relief_core.selection.rules import Selection
 
 
 def weights(result: bytes, top: int | None, format: Literal["json", "csv"]) -> bytes:

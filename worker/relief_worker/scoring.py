@@ -6,9 +6,9 @@ from dataclasses import replace
 from redis import RedisError
 
 from relief_core.errors import InputError
-from relief_core.run import Run, all_cores
-from relief_core.scoring import score
-from relief_core.weighing import weigh
+from relief_core.job.scoring import score
+from relief_core.job.weighing import weigh
+from relief_core.runtime.run import Run, all_cores
 from relief_worker.attempts import Attempt, Outcome
 from relief_worker.backend import Backend
 from relief_worker.errors import DiskFull, StorageDown

@@ -10,8 +10,8 @@ from platformdirs import user_data_path
 from pydantic import Field, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from relief_core.reading.limits import TableLimits
 from relief_worker.errors import SetupError
-from relief_worker.tables.limits import TableLimits
 
 
 class Settings(BaseSettings, TableLimits):

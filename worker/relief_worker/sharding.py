@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from relief_core.table import Floats
+from relief_core.data.table import Floats
 from relief_worker.backend import Backend
 from relief_worker.heartbeat import Heartbeat, Stopped, draining
 from relief_worker.logs import log

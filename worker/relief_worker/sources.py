@@ -7,15 +7,15 @@ from typing import Annotated, Self, TypeAlias
 
 from pydantic import ConfigDict, FailFast, Field, PrivateAttr, ValidationInfo, model_validator
 
-from relief_core.model import Model
-from relief_core.notes import Note
-from relief_core.table import ColumnType, Table
+from relief_core.data.model import Model
+from relief_core.data.notes import Note
+from relief_core.data.table import ColumnType, Table
+from relief_core.reading.files import save_table
+from relief_core.reading.limits import TableLimits
+from relief_core.reading.read import read_inline
 from relief_worker import datasets
 from relief_worker.backend import Backend
 from relief_worker.store.database import NOTHING, Step
-from relief_worker.tables.files import save_table
-from relief_worker.tables.limits import TableLimits
-from relief_worker.tables.read import read_inline
 
 Id: TypeAlias = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,100}$")]
 Row: TypeAlias = Annotated[list[int | float | str | bool | None], FailFast()]

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from relief_core.model import Model
+from relief_core.data.model import Model
 from relief_worker.store.work import Status, Work
 
 

@@ -2,13 +2,13 @@
 
 from fastapi import APIRouter, Response
 
+from relief_core.reading.options import ReadOptions
 from relief_service.dependencies import Caller
 from relief_service.pages.file_names import file_name
 from relief_service.pages.rendering import HOME_POLICY, page, render
 from relief_worker import jobs
 from relief_worker.jobs import Job
 from relief_worker.monitors import store
-from relief_worker.tables.options import ReadOptions
 
 MOST_JOBS = 10
 MOST_MONITORS = 50

@@ -9,12 +9,12 @@ from statistics import NormalDist
 
 import numpy as np
 
-from relief_core.ranking import Feature, Ranking
-from relief_core.scoring import reselect
-from relief_core.selection import FALSE_DISCOVERY_RATE, Selection
+from relief_core.job.result import Feature, Ranking
+from relief_core.job.scoring import reselect
+from relief_core.reading.files import load_table
+from relief_core.selection.rules import FALSE_DISCOVERY_RATE, Selection
 from relief_service.pages.charts import Axis, Plot
 from relief_service.pages.rendering import render
-from relief_worker.tables.files import load_table
 
 BEST_ROWS = 20
 FURTHER_ROWS = 20

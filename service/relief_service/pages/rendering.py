@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from relief_core.notes import counted
+from relief_core.data.notes import counted
 
 STATIC = Path(__file__).with_name("static")
 LONGEST_NAME = 80

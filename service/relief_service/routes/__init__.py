@@ -4,7 +4,7 @@ from typing import Generic, TypeVar
 
 from fastapi import APIRouter, Response
 
-from relief_core.model import Model
+from relief_core.data.model import Model
 from relief_service.bodies import Route
 from relief_service.problems import documented
 

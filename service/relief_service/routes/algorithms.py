@@ -4,7 +4,7 @@ from inspect import getdoc
 from typing import Any
 
 from relief_core.algorithms import ALGORITHMS
-from relief_core.model import Model, for_example
+from relief_core.data.model import Model, for_example
 from relief_service.dependencies import Caller
 from relief_service.routes import Page, resource
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.responses import PlainTextResponse
 
-from relief_core.model import Model, for_example
+from relief_core.data.model import Model, for_example
 from relief_service.dependencies import Caller
 from relief_service.problems import documented
 from relief_worker.presence import obstacles

@@ -7,9 +7,9 @@ from fastapi import Depends, Query, Response
 from fastapi.responses import FileResponse
 from pydantic import ValidationError
 
-from relief_core.model import Model, for_example
-from relief_core.ranking import Ranking
-from relief_core.selection import Rule, Selection
+from relief_core.data.model import Model, for_example
+from relief_core.job.result import Ranking
+from relief_core.selection.rules import Rule, Selection
 from relief_service.dependencies import Caller, Scratch
 from relief_service.offload import by_size, in_process
 from relief_service.problems import as_input_error, documented

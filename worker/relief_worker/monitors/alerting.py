@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
+from relief_core.data.notes import counted, listed
 from relief_core.drift import DriftReport
-from relief_core.notes import counted, listed
 from relief_worker.backend import Backend
 from relief_worker.monitors import checks, store
 from relief_worker.monitors.changes import Change

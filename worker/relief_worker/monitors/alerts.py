@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from relief_core.model import for_example
+from relief_core.data.model import for_example
 from relief_worker import clock, metrics
 from relief_worker.backend import Backend
 from relief_worker.errors import NotFound

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from relief_core.drift.options import FEWEST_ROWS
 from relief_core.errors import InputError
-from relief_core.problem import plan
-from relief_core.request import ScoreRequest
+from relief_core.job.plan import plan
+from relief_core.job.request import ScoreRequest
 from relief_worker import clock, datasets, jobs
 from relief_worker.backend import Backend
 from relief_worker.errors import Conflict

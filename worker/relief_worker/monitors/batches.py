@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from relief_core.data.table import ColumnType
 from relief_core.errors import InputError
-from relief_core.table import ColumnType
+from relief_core.reading.limits import TooLarge
 from relief_worker import clock
 from relief_worker.backend import Backend
 from relief_worker.errors import NotFound, TooBusy
@@ -15,7 +16,6 @@ from relief_worker.sources import Source, keep_table
 from relief_worker.store import keys
 from relief_worker.store.database import NOTHING, Step, new_id, write
 from relief_worker.store.work import Idempotency
-from relief_worker.tables.limits import TooLarge
 
 RECEIPTS_KEPT = 1_000
 # A check holds the batches, their aligned copies and the joined window, in float64.

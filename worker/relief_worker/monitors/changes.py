@@ -3,8 +3,8 @@
 import secrets
 from collections.abc import Sequence
 
+from relief_core.data.table import Table
 from relief_core.drift import Finding
-from relief_core.table import Table
 from relief_worker import clock
 from relief_worker.backend import Backend
 from relief_worker.monitors import alerts, store

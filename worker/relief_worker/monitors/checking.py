@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from relief_core.data.notes import Note
+from relief_core.data.table import Table
 from relief_core.drift import DriftReport, check_drift
 from relief_core.errors import InputError
-from relief_core.notes import Note
-from relief_core.table import Table
 from relief_worker import metrics
 from relief_worker.attempts import Attempt, Outcome, Postponed
 from relief_worker.monitors import alerting, batches, checks, downloads, rows, store

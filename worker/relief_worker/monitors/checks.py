@@ -2,8 +2,8 @@
 
 import json
 
+from relief_core.data.model import Model
 from relief_core.drift import DriftReport
-from relief_core.model import Model
 from relief_worker.backend import Backend
 from relief_worker.errors import NotFound, TooBusy
 from relief_worker.monitors import store

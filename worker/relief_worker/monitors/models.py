@@ -5,20 +5,20 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import ConfigDict, Field, ValidationInfo, model_validator
 
+from relief_core.data.model import Model, for_example
+from relief_core.data.notes import Note
+from relief_core.data.table import ColumnType
 from relief_core.drift import DriftOptions, FeatureChange, Finding, Shift, Verdict
 from relief_core.drift.options import FEWEST_ROWS
-from relief_core.model import Model, for_example
-from relief_core.notes import Note
 from relief_core.preparation.target import Task
-from relief_core.table import ColumnType
+from relief_core.reading.limits import TableLimits
+from relief_core.reading.options import ReadOptions
 from relief_worker.jobs import JobRequest
 from relief_worker.monitors import examples
 from relief_worker.monitors.schedule import Schedule
 from relief_worker.outbound import Url
 from relief_worker.sources import InlineTable, TableRequest
 from relief_worker.states import WorkState
-from relief_worker.tables.limits import TableLimits
-from relief_worker.tables.options import ReadOptions
 
 Name: TypeAlias = Annotated[str, Field(min_length=1, max_length=200)]
 Trigger: TypeAlias = Literal["request", "schedule"]

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from relief_core.table import Flags, Table
+from relief_core.data.table import Flags, Table
 
 Prints: TypeAlias = NDArray[np.uint64]
 

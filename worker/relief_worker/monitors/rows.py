@@ -7,19 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
+from relief_core.data.notes import Note
+from relief_core.data.table import ColumnType, Flags, Indices, Table
 from relief_core.drift import concatenate, freeze, passed_over
 from relief_core.errors import InputError, unknown_column
-from relief_core.notes import Note
+from relief_core.job.plan import plan, prepare
+from relief_core.job.request import ScoreRequest
 from relief_core.preparation.target import Task
-from relief_core.problem import plan, prepare
-from relief_core.request import ScoreRequest
-from relief_core.run import Run
-from relief_core.table import ColumnType, Flags, Indices, Table
+from relief_core.reading.limits import NoRows
+from relief_core.reading.options import ReadOptions
+from relief_core.reading.read import read_file
+from relief_core.runtime.run import Run
 from relief_worker.monitors.novelty import Prints, beyond, equal_chance, fingerprints, unseen
 from relief_worker.settings import Settings
-from relief_worker.tables.limits import NoRows
-from relief_worker.tables.options import ReadOptions
-from relief_worker.tables.read import read_file
 
 # How much is remembered of the rows that a source no longer lists.
 REMEMBERED_CELLS = 5_000_000

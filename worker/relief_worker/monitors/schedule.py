@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 from pydantic import Field, field_validator, model_validator
 
-from relief_core.model import Model, for_example
+from relief_core.data.model import Model, for_example
 
 # Without this, a monitor that waits for growth would never notice that its rows have stopped.
 GROWTH_PATIENCE = timedelta(days=1)

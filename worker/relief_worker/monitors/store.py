@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeVar
 
+from relief_core.data.model import Model
+from relief_core.data.table import Table
 from relief_core.drift import Verdict
-from relief_core.model import Model
-from relief_core.request import ScoreRequest
-from relief_core.table import Table
+from relief_core.job.request import ScoreRequest
 from relief_worker import clock
 from relief_worker.backend import Backend
 from relief_worker.errors import NotFound

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from relief_core.model import Model, for_example
+from relief_core.data.model import Model, for_example
 
 DELIVERY_ID = "delivery_06667a90ca0e4d71b3f9286c05"
 

@@ -1,0 +1,48 @@
+"""What was done to the data, told to the user."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from relief_core.data.model import Model
+
+NAMES_SHOWN = 5
+
+
+class Note(Model):
+    """Something that was inferred, changed or noticed on the way to the answer."""
+
+    code: str = Field(examples=["outliers_clipped"])
+    """A stable name for this kind of note."""
+    message: str = Field(examples=["Wild values were clipped in 'pressure'."])
+    """What happened, in plain words."""
+
+
+class Excluded(Model):
+    """A column that was not scored."""
+
+    name: str = Field(examples=["customerID"])
+    """The column's name."""
+    reason: Literal["identifier", "requested", "group", "too_many_missing", "low_variance"]
+    """`requested` means named in `exclude`; the last two follow `max_missing`, `min_variance`."""
+
+
+def listed(names: Sequence[str]) -> str:
+    """The first few names, quoted, and how many more there are."""
+    shown = ", ".join(f"'{name}'" for name in names[:NAMES_SHOWN])
+    hidden = len(names) - NAMES_SHOWN
+    return f"{shown} and {hidden:,} more" if hidden > 0 else shown
+
+
+def notes_on(**findings: tuple[Sequence[str], str]) -> list[Note]:
+    """By code, some names and a message with `{}` for them. No names, no note."""
+    return [
+        Note(code=code, message=message.format(listed(names)))
+        for code, (names, message) in findings.items()
+        if names
+    ]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

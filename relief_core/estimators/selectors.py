@@ -1,0 +1,203 @@
+"""A scikit-learn selector for every declared algorithm."""
+
+import inspect
+import warnings
+from dataclasses import field, make_dataclass
+from typing import Any, ClassVar, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils._set_output import _get_output_config
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from relief_core.algorithms import ALGORITHMS, Algorithm
+from relief_core.data.table import Flags, Floats, Table
+from relief_core.errors import InputError
+from relief_core.estimators.parameters import (
+    JOB_PARAMETERS,
+    Parameter,
+    algorithm_parameters,
+    build_request,
+    changed,
+    thread_count,
+)
+from relief_core.job.outcome import Outcome, solve
+from relief_core.reading.frames import (
+    NumberedNames,
+    as_matrix,
+    feature_table,
+    label_table,
+    notes_on_text,
+)
+from relief_core.runtime.run import Run
+from relief_core.selection.rules import shares_of
+
+
+class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """Attributes
+    ----------
+    feature_importances_ : ndarray
+        The weight of each column of X, and 0 for those left out.
+    ranking_ : ndarray
+        Each column's rank. 1 is best, and 0 marks a column left out.
+    shares_ : ndarray
+        Each column's share of the positive weights. They sum to 1.
+    support_ : ndarray
+        Whether each column is selected.
+    z_scores_, p_values_, q_values_ : ndarray
+        Each column's test against noise. Set only if the test ran.
+    dropped_in_round_ : ndarray
+        The round in which TuRF dropped each column, or 0.
+    n_iter_ : int
+        The rounds that Iterative ran; 1 for the others.
+    redundant_groups_ : dict
+        For each column that `max_correlation` kept in place of others, their names.
+    excluded_, notes_ : list
+        The columns left out and why, and what was done to the data.
+    task_, algorithm_, selection_
+        What ran, with everything that was inferred or left to its default.
+    validation_, stability_, comparison_
+        The analyses, or None where they were not asked for.
+    """
+
+    _algorithm_name: ClassVar[str]
+    _algorithm_parameters: ClassVar[list[Parameter]]
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Scores the columns of X against y. Rows with equal `groups` are not independent."""
+        matrix = as_matrix(X)
+        validate_data(self, X, y, skip_check_array=True)
+        named = hasattr(self, "feature_names_in_")
+        names = self.feature_names_in_.tolist() if named else NumberedNames(matrix.shape[1])
+        taken = names if named else ()
+        settings = changed(self, JOB_PARAMETERS)
+        settings |= {"algorithm": self._algorithm(), "target": _unused_name("y", taken)}
+        vectors = {settings["target"]: y}
+        if groups is not None:
+            settings["group"] = _unused_name("groups", taken)
+            vectors[settings["group"]] = groups
+        request = build_request(settings, names)
+        table = feature_table(matrix, names, request.features, request.exclude)
+        run = Run(thread_count(settings.get("n_jobs")))
+        labels = label_table(vectors, table.n_rows)
+        self._remember(solve(table, request, lambda step: run, labels), table)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """X with only the selected columns. With `set_output`, a frame's keep their types."""
+        frame = nw.from_native(X, eager_only=True, pass_through=True)
+        if not isinstance(frame, nw.DataFrame):
+            return super().transform(X)
+        # The inherited method makes one array of the whole frame, which text columns can defeat.
+        kept = self.get_support(indices=True).tolist()
+        validate_data(self, X, skip_check_array=True, reset=False)
+        if not kept:
+            warnings.warn("No features were selected: see `notes_`.", stacklevel=3)
+            return np.empty((len(frame), 0))
+        output = _get_output_config("transform", self)["dense"]
+        reduced = frame[:, kept]
+        if output == "default":
+            return reduced.to_numpy()
+        return reduced.to_pandas() if output == "pandas" else reduced.to_polars()
+
+    def set_params(self, **params: Any) -> Self:
+        """Sets parameters. `base__n_neighbors` works even where `base` is None or a dict."""
+        if hasattr(self, "base") and any(name.startswith("base__") for name in params):
+            params["base"] = _as_selector(params.get("base", self.base))
+        super().set_params(**params)
+        return self
+
+    @property
+    def shares_(self) -> Floats:
+        shares, scored = np.zeros(len(self.ranking_)), self.ranking_ > 0
+        shares[scored] = shares_of(self.feature_importances_[scored])
+        return shares
+
+    def _algorithm(self) -> dict[str, Any]:
+        settings = changed(self, self._algorithm_parameters)
+        if "base" in settings:
+            base = _as_selector(settings["base"])
+            if misplaced := changed(base, JOB_PARAMETERS).keys() - {"n_jobs"}:
+                raise InputError(f"Set `{min(misplaced)}` on {type(self).__name__}, not on `base`.")
+            settings["base"] = base._algorithm()
+        return {"name": self._algorithm_name, **settings}
+
+    def _remember(self, outcome: Outcome, table: Table) -> None:
+        weighing, significance = outcome.findings.weighing, outcome.findings.significance
+        self.feature_importances_ = weighing.weights
+        self.dropped_in_round_, self.n_iter_ = weighing.dropped_in, weighing.iterations
+        self.ranking_ = np.zeros(len(table.names), dtype=np.intp)
+        self.ranking_[weighing.ranking] = np.arange(1, len(weighing.ranking) + 1)
+        self.support_ = np.zeros(len(table.names), dtype=np.bool_)
+        self.support_[outcome.choice.selected] = True
+        self.redundant_groups_ = outcome.choice.groups(table.names)
+        self.excluded_ = weighing.problem.excluded
+        self.notes_ = [*outcome.notes, *notes_on_text(table, self.excluded_)]
+        self.task_, self.algorithm_ = weighing.problem.target.task, weighing.algorithm
+        self.selection_, self.validation_ = outcome.selection, outcome.validation
+        self.stability_, self.comparison_ = outcome.stability, outcome.comparison
+        for name in ("z_scores", "p_values", "q_values"):
+            if significance:
+                setattr(self, f"{name}_", getattr(significance, name))
+            elif hasattr(self, f"{name}_"):
+                delattr(self, f"{name}_")
+
+    def _get_support_mask(self) -> Flags:
+        check_is_fitted(self, "support_")
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _unused_name(name: str, taken: Any) -> str:
+    return _unused_name(f"{name}_", taken) if name in taken else name
+
+
+def _as_selector(base: Any) -> Selector:
+    """From a selector, an algorithm's name, or its HTTP object."""
+    if isinstance(base, Selector):
+        return base
+    settings = dict(base) if isinstance(base, dict | Algorithm) else {"name": base or "auto"}
+    name = settings.pop("name", None)
+    if not isinstance(name, str) or name not in ALGORITHMS:
+        raise InputError(
+            f"`base` is {base!r}. Give a selector, such as MultiSURF(), or a dict with its "
+            "`name`, such as {'name': 'multisurf'}."
+        )
+    selector: Selector = SELECTORS[ALGORITHMS[name].__name__]()
+    return selector.set_params(**settings)
+
+
+def _selector_for(name: str, model: type[Algorithm]) -> type[Selector]:
+    """A dataclass has just the `__init__` that scikit-learn asks for, with a real signature."""
+    own = algorithm_parameters(model)
+    parameters = [*own, *JOB_PARAMETERS]
+    sections = [
+        inspect.cleandoc(model.__doc__ or ""),
+        "\n".join(["Parameters", "----------", *(each.document() for each in parameters)]),
+        inspect.cleandoc(Selector.__doc__ or ""),
+    ]
+    return make_dataclass(
+        model.__name__,
+        [(p.name, Any, field(default=p.default, kw_only=p.name != "base")) for p in parameters],
+        bases=(Selector,),
+        namespace={
+            "__doc__": "\n\n".join(sections),
+            "__module__": __name__,
+            "_algorithm_name": name,
+            "_algorithm_parameters": own,
+        },
+        repr=False,
+        eq=False,
+    )
+
+
+SELECTORS = {model.__name__: _selector_for(name, model) for name, model in ALGORITHMS.items()}
+# pickle finds a class by its module and name.
+globals().update(SELECTORS)

@@ -1,0 +1,1 @@
+"""One scoring job, from its request to its result."""

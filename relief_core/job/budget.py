@@ -1,0 +1,87 @@
+"""What each step of a job should take, which sets its cost and the pace of its progress."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import accumulate
+
+from relief_core.job.analyses.options import Stability, Validation, options_of
+from relief_core.job.analyses.study import affordable_rows
+from relief_core.job.outcome import Step
+from relief_core.job.plan import Plan
+from relief_core.job.request import ScoreRequest
+from relief_core.runtime.cost import SECONDS_PER_CELL, Cost
+from relief_core.runtime.run import Run
+from relief_core.stats.significance import LOCAL_CELLS, LOCAL_ROWS, MARGINAL_ROWS
+
+# Rough figures for one core, like those in `cost`.
+_SECONDS_PER_LOCALLY_TESTED_CELL = 1e-7
+_SECONDS_PER_PRODUCT = 5e-11
+_SECONDS_TO_LOAD_MODELS = 1.0
+_MODELS_PER_FOLD = 15
+_SECONDS_PER_MODEL_ROW = {"linear": 1e-5, "knn": 1e-5, "svm": 1e-4, "forest": 3e-4}
+_SECONDS_PER_COMPARED_CELL = 2e-6
+_BYTES_PER_MODEL_CELL = 32
+
+
+class Budget:
+    def __init__(self, planned: Plan, request: ScoreRequest) -> None:
+        self._weights = planned.cost
+        self._rows, self._width = planned.target.n_rows, len(planned.candidates)
+        self._model_rows = min(self._rows, affordable_rows(self._width))
+        self._request = request
+        self._seconds: dict[Step, float] = {
+            "weights": self._weights.seconds,
+            "significance": self._test(self._rows) if request.significance else 0,
+            "validation": self._validation() if request.validation else 0,
+            "selection": self._redundancy() if request.selection.max_correlation else 0,
+            "stability": self._stability() if request.stability else 0,
+            "comparison": self._comparison() if request.comparison else 0,
+        }
+
+    @property
+    def cost(self) -> Cost:
+        needed = self._weights.bytes
+        if self._request.stability:
+            needed *= 2
+        if self._request.validation or self._request.comparison:
+            needed += _BYTES_PER_MODEL_CELL * self._model_rows * self._width
+        return replace(self._weights, seconds=sum(self._seconds.values()), bytes=needed)
+
+    def divide(self, run: Run) -> Callable[[Step], Run]:
+        """Other processes help with the weights only, which they find by the whole run's key."""
+        ends = list(accumulate(self._seconds.values(), initial=0.0))
+        runs = {
+            step: run.alone().part(ends[place] / ends[-1], ends[place + 1] / ends[-1])
+            for place, step in enumerate(self._seconds)
+        }
+        runs["weights"] = replace(run, report=runs["weights"].report)
+        return runs.__getitem__
+
+    def _test(self, rows: float) -> float:
+        alone = min(rows, MARGINAL_ROWS[1]) * self._width * SECONDS_PER_CELL
+        local_cells = min(min(rows, LOCAL_ROWS) * self._width, LOCAL_CELLS)
+        return alone + local_cells * _SECONDS_PER_LOCALLY_TESTED_CELL
+
+    def _scoring_again(self, rows: float) -> float:
+        tested = self._request.selection.resolved(self._request.default_rule).rule == "significant"
+        weights = self._weights.seconds * (rows / self._rows) ** 2
+        return weights + rows * self._width * SECONDS_PER_CELL + tested * self._test(rows)
+
+    def _validation(self) -> float:
+        options = options_of(self._request.validation, Validation)
+        per_row = _SECONDS_PER_MODEL_ROW[options.model] * (1 + self._width / 500)
+        models = _MODELS_PER_FOLD * self._model_rows * per_row
+        per_fold = self._scoring_again(self._model_rows) + models
+        return _SECONDS_TO_LOAD_MODELS + options.folds * per_fold
+
+    def _redundancy(self) -> float:
+        """As if the rule kept a third of the features."""
+        return self._model_rows * (self._width / 3) ** 2 * _SECONDS_PER_PRODUCT
+
+    def _stability(self) -> float:
+        options = options_of(self._request.stability, Stability)
+        return options.subsamples * self._scoring_again(options.fraction * self._rows)
+
+    def _comparison(self) -> float:
+        per_row = 2 * _SECONDS_PER_MODEL_ROW["forest"] + self._width * _SECONDS_PER_COMPARED_CELL
+        return _SECONDS_TO_LOAD_MODELS + self._model_rows * per_row

@@ -1,0 +1,215 @@
+"""Splitting a block of delimited lines into cells.
+
+Regular blocks go to polars. It pads short rows and is lenient about quotes, so any block in doubt
+goes to the csv module, which is slower but strict, and knows its line numbers.
+"""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from io import StringIO
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from relief_core.data.notes import counted
+from relief_core.data.table import Flags, Indices
+from relief_core.errors import InputError
+from relief_core.reading import missing
+from relief_core.reading.formats.dialect import records
+from relief_core.reading.grid import Texts
+from relief_core.reading.narrow import EXACT_WHOLE_NUMBERS, Matrix, narrowed
+from relief_core.reading.options import DecimalMark
+
+# Past this, polars spends longer on setting up columns than on parsing them.
+_WIDEST_FRAME = 500
+
+
+@dataclass(frozen=True)
+class Block:
+    numbers: Matrix
+    texts: Texts
+    surprises: Flags
+    """The columns that were expected to hold plain numbers, and did not."""
+    lines: Indices
+    """The line on which each row starts, counted from 0 at the start of the block."""
+    line_count: int
+    unfinished: bytes = b""
+    """The lines of a last record whose quoted cell goes on in the next block."""
+
+
+@dataclass(frozen=True)
+class Splitter:
+    delimiter: str
+    decimal: DecimalMark | None
+    """None while it is unknown, and then only whole numbers are plain."""
+    markers: Sequence[str] | None
+    named_width: int
+    """A row may lack the unnamed columns after this many."""
+    is_text: Flags
+
+    @property
+    def width(self) -> int:
+        return len(self.is_text)
+
+    def split_regular(self, data: bytes) -> Block | None:
+        """`data` is whole lines of UTF-8. None means that they need `split_strictly`."""
+        if self.delimiter == " " and _has_runs_of_spaces(data):
+            return None
+        return self._split_typed(data) or self._split_flat(data)
+
+    def surprises_in(self, rows: Sequence[list[str]]) -> Flags:
+        """The columns in which these rows have anything but plain numbers."""
+        whole = [row[: self.width] for row in rows if len(row) >= self.width]
+        cells = pl.Series(list(chain(*whole)), dtype=pl.String)
+        return self._block_of_cells(cells).surprises
+
+    def _has_tidy_quotes(self, data: bytes, may_hide_delimiters: bool) -> bool:
+        """Whether every pair of quotes surrounds a whole cell on one line."""
+        if b'"' not in data:
+            return True
+        delimiter = rf"\x{ord(self.delimiter):02x}"
+        bare = rf'[^"\n{delimiter}]*'
+        inside = r'(?:[^"\n]|"")*' if may_hide_delimiters else bare
+        return bool(_series(data).str.contains(rf'^(?:(?:"{inside}"|{bare})[\n{delimiter}])*$')[0])
+
+    def _split_typed(self, data: bytes) -> Block | None:
+        """The fastest way, which parses numbers without making strings of them."""
+        if self.width > _WIDEST_FRAME or (self.decimal != "." and b"." in data):
+            return None
+        if data.startswith(b"\n") or not self._has_tidy_quotes(data, may_hide_delimiters=True):
+            return None
+        types = {str(at): pl.String if text else pl.Float64 for at, text in enumerate(self.is_text)}
+        # polars takes one marker for each column, and NA is the one that large files use.
+        markers = {name: "NA" for name, dtype in types.items() if dtype == pl.Float64}
+        try:
+            frame = pl.read_csv(
+                data,
+                has_header=False,
+                separator=self.delimiter,
+                quote_char='"' if b'"' in data else None,
+                schema=types,
+                null_values=markers if markers and self.markers is None and b"N" in data else None,
+                decimal_comma=self.decimal == "," and self.delimiter != ",",
+                extra_columns="raise",
+                missing_columns="raise",
+            )
+        except (pl.exceptions.PolarsError, OSError):
+            # An OSError comes from a first cell such as x^2, which looks like compressed data.
+            return None
+        return None if self._is_padded(frame, data) else self._block_of_frame(frame)
+
+    def _is_padded(self, frame: pl.DataFrame, data: bytes) -> bool:
+        if not frame.to_series(-1).has_nulls():
+            return False
+        hidden = frame.select(pl.col(pl.String).str.count_matches(self.delimiter, literal=True))
+        expected = frame.height * (self.width - 1) + sum(int(counts.sum()) for counts in hidden)
+        return data.count(self.delimiter.encode()) != expected
+
+    def _block_of_frame(self, frame: pl.DataFrame) -> Block:
+        numbers = np.zeros(frame.shape, order="F")
+        for position in np.flatnonzero(~self.is_text).tolist():
+            start = 0
+            for chunk in frame.to_series(position).get_chunks():
+                numbers[start : start + len(chunk), position] = chunk.to_numpy()
+                start += len(chunk)
+        texts = [frame.to_series(position) for position in np.flatnonzero(self.is_text).tolist()]
+        cells = pl.concat(texts) if texts else pl.Series(dtype=pl.String)
+        return self._block(numbers, cells, surprises=np.zeros(self.width, bool))
+
+    def _split_flat(self, data: bytes) -> Block | None:
+        """All cells as one long column, so that the width of the table costs nothing."""
+        if not self._has_tidy_quotes(data, may_hide_delimiters=False):
+            return None
+        lines = _series(data[:-1].replace(b'"', b"")).str.split("\n").explode(empty_as_null=False)
+        rows = lines.str.split(self.delimiter)
+        if (rows.list.len() != self.width).any():
+            return None
+        return self._block_of_cells(rows.explode(empty_as_null=False))
+
+    def split_strictly(self, data: bytes, first_line: int) -> Block:
+        lines = StringIO(data.decode(), newline="\n").readlines()
+        cells: list[str] = []
+        starts = []
+        finished = 0
+        try:
+            for before, row in records(lines, self.delimiter):
+                finished = before + 1 + "".join(row).count("\n")
+                if len(row) != self.width:
+                    row = self._fitted(row, first_line + before)
+                if row:
+                    cells += row
+                    starts.append(before)
+        except csv.Error as error:
+            if "unexpected end of data" not in str(error):
+                raise broken_quotes(first_line + finished) from error
+        return replace(
+            self._block_of_cells(pl.Series(cells, dtype=pl.String)),
+            lines=np.array(starts, np.intp),
+            line_count=finished,
+            unfinished="".join(lines[finished:]).encode(),
+        )
+
+    def _fitted(self, row: list[str], line: int) -> list[str]:
+        """The row at the table's width if only empty cells differ, or nothing if it is blank."""
+        if re.fullmatch(r"[\s\x00\x1a]*", "".join(row)):
+            return []
+        if len(row) >= self.named_width and not "".join(row[self.width :]).strip():
+            return row[: self.width] + [""] * (self.width - len(row))
+        if len(row) < self.width:
+            cure = "Add the missing cells or delete the line. If it is the last, the file may be "
+            cure += "truncated"
+        else:
+            cure = "Put quotes around any cell that holds the delimiter, and name every column"
+        raise InputError(
+            f"The rows are ragged: line {line} has {counted(len(row), 'cell')}, but the table has "
+            f"{self.width:,} columns separated by {self.delimiter!r}. {cure}."
+        )
+
+    def _block_of_cells(self, cells: pl.Series) -> Block:
+        """`cells` is in row-major order."""
+        text_places = np.flatnonzero(self.is_text)[:, None] + np.arange(0, len(cells), self.width)
+        numbers = self._plain_numbers(cells).to_numpy(writable=True)
+        doubtful = np.flatnonzero(np.isnan(numbers))
+        doubtful = doubtful[~self.is_text[doubtful % self.width]]
+        retried = cells.gather(doubtful).str.strip_chars()
+        numbers[doubtful] = self._plain_numbers(retried).to_numpy()
+        is_marker = retried.to_frame("text").select(missing.among_numbers(pl.first(), self.markers))
+        surprises = np.zeros(self.width, bool)
+        stray = np.isnan(numbers[doubtful]) & ~is_marker.to_series().to_numpy()
+        surprises[doubtful[stray] % self.width] = True
+        numbers[text_places] = 0
+        texts = cells.gather(text_places.ravel())
+        return self._block(numbers.reshape(-1, self.width), texts, surprises)
+
+    def _plain_numbers(self, cells: pl.Series) -> pl.Series:
+        if self.decimal != ".":
+            swaps = {".": "!", ",": "."} if self.decimal else {".": "!"}
+            cells = cells.str.replace_many(swaps)
+        return cells.cast(pl.Float64, strict=False)
+
+    def _block(self, numbers: Matrix, cells: pl.Series, surprises: Flags) -> Block:
+        numbers = narrowed(numbers)
+        if numbers.dtype.kind == "f" and len(numbers):
+            largest = np.fmax(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
+            surprises = surprises | (largest >= EXACT_WHOLE_NUMBERS)
+        texts = Texts.of(cells.to_arrow(), (len(numbers), int(self.is_text.sum())))
+        return Block(numbers, texts, surprises, np.arange(len(numbers)), len(numbers))
+
+
+def broken_quotes(line: int) -> InputError:
+    return InputError(
+        f"The row at line {line} has a quote that is not closed where its cell ends, or a cell of "
+        f"over {csv.field_size_limit():,} characters. If the file is not truncated, close the "
+        'quote, and write a quote inside a cell as "".'
+    )
+
+
+def _series(data: bytes) -> pl.Series:
+    return pl.Series([data.decode()])
+
+
+def _has_runs_of_spaces(data: bytes) -> bool:
+    return b"  " in data or b"\n " in data or data.startswith(b" ")

@@ -1,0 +1,159 @@
+"""CSV, TSV and other delimited text, read a block of lines at a time."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from io import BytesIO
+from itertools import islice
+
+import numpy as np
+
+from relief_core.data.table import Flags
+from relief_core.reading import names
+from relief_core.reading.formats import dialect
+from relief_core.reading.formats.blocks import Block, Splitter, broken_quotes
+from relief_core.reading.formats.source import Source
+from relief_core.reading.grid import Grid, Texts, stack
+from relief_core.reading.header import HEAD_ROWS, Layout, find_layout
+from relief_core.reading.options import Reading
+from relief_core.runtime.run import Run, all_cores
+
+_HEAD_BYTES = 2**20
+_FEWEST_HEAD_LINES = 6
+_MOST_THREADS = 4
+_MOST_HEAD_LINES = 20_000
+_BLANK = f"{dialect.DELIMITERS} \n"
+
+
+def parse(source: Source) -> Grid:
+    options = source.options
+    head = _head_lines(source)
+    delimiter = options.delimiter or dialect.find_delimiter(head)
+    layout = _layout(head, delimiter, source)
+    source.limits.check_columns(len(layout.names))
+    proven = options.decimal or dialect.find_decimal(layout.body)
+    # A comma between cells goes with a decimal point. Other delimiters go with either mark.
+    decimal = proven or ("." if delimiter == "," else None)
+    named = [position + 1 for position, name in enumerate(layout.names) if name]
+    splitter = Splitter(
+        delimiter,
+        decimal,
+        options.missing,
+        named_width=max(named, default=len(layout.names)),
+        is_text=_given_as_labels(layout.names, source),
+    )
+    splitter, blocks = _read_body(source, splitter, layout)
+    lines = np.concatenate([block.lines for block in blocks])
+    return Grid(
+        layout.names,
+        stack([block.numbers for block in blocks], axis=0),
+        np.flatnonzero(splitter.is_text),
+        Texts.join([block.texts for block in blocks], axis=0),
+        Reading(
+            format="csv",
+            encoding=source.encoding,
+            delimiter=delimiter,
+            decimal=decimal or ".",
+            header_row=layout.header_line,
+        ),
+        place=lambda row: f"line {lines[row]}",
+        likely_decimal=decimal,
+        point_unless_denied=delimiter != ";",
+        notes=layout.notes,
+    )
+
+
+def _head_lines(source: Source) -> list[str]:
+    """Enough lines to find the layout: a few hundred, or a few if they are very long."""
+    header_line = source.options.header_row or 0
+    lines: list[str] = []
+    size = filled = 0
+    for block in source.line_blocks():
+        for line in BytesIO(block):
+            if len(line) > source.limits.max_columns:
+                _check_line_width(line, source)
+            lines.append("\n" if len(lines) + 1 < header_line else line.decode())
+            size += len(lines[-1])
+            filled += bool(lines[-1].strip(_BLANK))
+            is_enough = size > _HEAD_BYTES and len(lines) >= header_line + _FEWEST_HEAD_LINES
+            if is_enough or filled >= HEAD_ROWS or len(lines) > _MOST_HEAD_LINES:
+                return lines
+    return lines
+
+
+def _check_line_width(line: bytes, source: Source) -> None:
+    """Refuses far too many columns before their cells are made. Numbers may hold commas too."""
+    columns = 1 + max(line.count(delimiter.encode()) for delimiter in dialect.DELIMITERS)
+    if columns > 3 * source.limits.max_columns:
+        source.limits.check_columns(columns)
+
+
+def _layout(head: list[str], delimiter: str, source: Source) -> Layout:
+    rows = dialect.head_rows(head, delimiter)
+    if len(rows) < 2:
+        line = 1
+        try:
+            for before, _ in dialect.records(head, delimiter):
+                line = before + 2
+        except csv.Error as error:
+            raise broken_quotes(line) from error
+    return find_layout(rows, source.options.header_row, "line")
+
+
+def _given_as_labels(written: Sequence[str], source: Source) -> Flags:
+    """These keep their spelling: as labels, 007 is not 7."""
+    given = source.options.column_types
+    if not given:
+        return np.zeros(len(written), bool)
+    final = (names.tidy(name) or names.made_up(at) for at, name in enumerate(written))
+    return np.array([given.get(name) == "categorical" for name in final])
+
+
+def _read_body(source: Source, splitter: Splitter, layout: Layout) -> tuple[Splitter, list[Block]]:
+    """Takes the columns that start with plain numbers to hold nothing else.
+
+    If a later cell shows otherwise, the file is read once more with those columns as text.
+    """
+    first_line = layout.body[0].line
+    surprises = splitter.surprises_in([row.cells for row in layout.body])
+    while True:
+        splitter = replace(splitter, is_text=splitter.is_text | surprises)
+        blocks = list(_blocks(source, splitter, first_line))
+        surprises = np.any([block.surprises for block in blocks], axis=0)
+        if not surprises.any():
+            return splitter, blocks
+        del blocks
+
+
+def _blocks(source: Source, splitter: Splitter, line: int) -> Iterator[Block]:
+    """The blocks from `line` on, with the file's own line numbers."""
+    rows, unfinished = 0, b""
+    for data, regular in _split_ahead(_from_line(source, line), splitter):
+        # After an open quote, what looked like rows is the inside of a cell.
+        block = None if unfinished else regular
+        block = block or splitter.split_strictly(unfinished + data, line)
+        rows += len(block.lines)
+        source.limits.check_shape(rows, splitter.width)
+        yield replace(block, lines=line + block.lines)
+        line, unfinished = line + block.line_count, block.unfinished
+    if unfinished:
+        raise broken_quotes(line)
+
+
+def _split_ahead(
+    pieces: Iterator[bytes], splitter: Splitter
+) -> Iterator[tuple[bytes, Block | None]]:
+    """Each piece with its regular split, several at a time."""
+    run = Run(threads=min(all_cores(), _MOST_THREADS))
+    while batch := list(islice(pieces, 2 * run.threads)):
+        yield from zip(batch, run.map(splitter.split_regular, batch), strict=True)
+
+
+def _from_line(source: Source, line: int) -> Iterator[bytes]:
+    to_skip = line - 1
+    for data in source.line_blocks():
+        if to_skip:
+            *skipped, data = data.split(b"\n", to_skip)
+            to_skip -= len(skipped)
+        if data:
+            yield data

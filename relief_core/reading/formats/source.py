@@ -1,0 +1,145 @@
+"""An uploaded file, unpacked and decoded."""
+
+import codecs
+import gzip
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from io import IncrementalNewlineDecoder
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryFile
+from typing import IO, Literal
+
+import chardet
+
+from relief_core.errors import InputError
+from relief_core.reading.limits import TableLimits, TooLarge
+from relief_core.reading.messages import parsing
+from relief_core.reading.options import ReadOptions
+
+CHUNK_BYTES = 8 * 2**20
+_SAMPLE_BYTES = 2**16
+_LINE_BYTES_PER_COLUMN = 128
+# What spreadsheets and databases save. Rarer encodings would win on a few accented letters.
+_LIKELY_ENCODINGS = [
+    *["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"],
+    *["cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949"],
+]
+
+
+@dataclass(frozen=True)
+class Source:
+    file: IO[bytes]
+    suffix: str
+    """Of the user's file name, in lower case and without .gz."""
+    compression: Literal["gzip"] | None
+    options: ReadOptions
+    limits: TableLimits
+
+    def rewound(self) -> IO[bytes]:
+        self.file.seek(0)
+        return self.file
+
+    def chunks(self) -> Iterator[bytes]:
+        return iter(partial(self.rewound().read, CHUNK_BYTES), b"")
+
+    @cached_property
+    def encoding(self) -> str:
+        if self.options.encoding:
+            return codecs.lookup(self.options.encoding).name
+        guess = chardet.detect(self._sample(), include_encodings=_LIKELY_ENCODINGS)["encoding"]
+        if guess is None:
+            raise InputError(
+                "The file's format is unsupported: it is neither text nor a known kind of table. "
+                "Save it as CSV, Excel or Parquet. If it is text, set `encoding`."
+            )
+        return codecs.lookup("utf-8" if guess == "ascii" else guess).name
+
+    def _sample(self) -> bytes:
+        """The lines that say something about the encoding, which may come late in the file."""
+        for chunk in self.chunks():
+            if b"\0" in chunk[:_SAMPLE_BYTES] and self.file.tell() <= CHUNK_BYTES:
+                return chunk[:_SAMPLE_BYTES]
+            if not chunk.isascii():
+                chunk += self.file.readline(_SAMPLE_BYTES)
+                return b"\n".join(line for line in chunk.splitlines() if not line.isascii())
+        return b"ascii"
+
+    def utf8_chunks(self) -> Iterator[bytes]:
+        """The text as UTF-8 with no byte-order mark, and with \\n for every line end."""
+        is_utf8 = self.encoding in ("utf-8", "utf-8-sig")
+        characters = codecs.getincrementaldecoder("utf-8" if is_utf8 else self.encoding)()
+        decoder = IncrementalNewlineDecoder(characters, translate=True)
+        try:
+            for count, chunk in enumerate(self.chunks()):
+                is_ready = is_utf8 and chunk.isascii() and b"\r" not in chunk
+                if not is_ready or decoder.getstate() != (b"", 0):
+                    chunk = decoder.decode(chunk).encode()
+                yield chunk if count else chunk.removeprefix(codecs.BOM_UTF8)
+            yield decoder.decode(b"", final=True).encode()
+        except UnicodeError as error:
+            raise InputError(
+                f"The file is not valid {self.encoding} text throughout: it is truncated, in "
+                "another encoding or of an unsupported format. Save it as UTF-8, or set `encoding`."
+            ) from error
+
+    def line_blocks(self) -> Iterator[bytes]:
+        """The text in blocks that each end with a line end."""
+        longest = max(2**20, self.limits.max_columns * _LINE_BYTES_PER_COLUMN)
+        rest = b""
+        for chunk in self.utf8_chunks():
+            if end := chunk.rfind(b"\n") + 1:
+                yield b"".join([rest, memoryview(chunk)[:end]])
+                rest = b""
+            rest += chunk[end:]
+            if len(rest) > longest:
+                raise TooLarge(
+                    f"A line is longer than {longest:,} bytes. Send fewer columns, or raise "
+                    "RELIEF_MAX_COLUMNS."
+                )
+        if rest:
+            yield rest + b"\n"
+
+    def document(self) -> bytes:
+        """The whole text, for the formats that are parsed in one piece."""
+        size = self.file.seek(0, 2)
+        cure = "Save it as CSV or Parquet"
+        self.limits.check("max_document_bytes", size, "The file has {} bytes", cure)
+        return b"".join(self.utf8_chunks())
+
+
+@contextmanager
+def open_source(
+    path: Path, filename: str, options: ReadOptions, limits: TableLimits
+) -> Iterator[Source]:
+    suffix = PurePosixPath(filename.lower().removesuffix(".gz")).suffix
+    with ExitStack() as stack:
+        file = stack.enter_context(path.open("rb"))
+        if file.peek(2)[:2] != b"\x1f\x8b":
+            yield Source(file, suffix, None, options, limits)
+            return
+        # It has no name, so not even a killed process leaves it behind.
+        unpacked = stack.enter_context(TemporaryFile())
+        for chunk in _gunzip(file):
+            limits.check_unpacked(unpacked.tell() + len(chunk))
+            unpacked.write(chunk)
+        yield Source(unpacked, suffix, "gzip", options, limits)
+
+
+def _gunzip(file: IO[bytes]) -> Iterator[bytes]:
+    with gzip.open(file) as packed:
+        while True:
+            with parsing("gzip"):
+                chunk = packed.read(CHUNK_BYTES)
+            if not chunk:
+                return
+            yield chunk
+
+
+def unsupported(what: str) -> InputError:
+    return InputError(
+        f"The file is {what}, which is an unsupported format. Upload the table as CSV or other "
+        "delimited text (gzipped or not), xlsx, xls, Parquet, Arrow, JSON, JSON Lines, ARFF, "
+        "MATLAB .mat or libsvm."
+    )

@@ -1,0 +1,1 @@
+"""Threads, progress, cancelling, costs and compiling."""

@@ -1,0 +1,37 @@
+"""How every kernel is compiled, decided once."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered into vectors, but NaN and infinity keep their meaning.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+
+_ENGINE = sorted((Path(__file__).parents[1] / "engine").glob("*.py"))
+_ENGINE_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _ENGINE))).hexdigest()
+
+
+class _EngineCache(FunctionCache):  # type: ignore[misc]
+    """numba only notices a change to a kernel's own file, not to the helpers that it inlines."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        return super()._index_key(signature, codegen), _ENGINE_DIGEST
+
+
+def kernel(function: Function) -> Function:
+    """A function that Python calls. It frees the GIL, and is cached on disk."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    compiled._cache = _EngineCache(function)
+    return cast(Function, compiled)
+
+
+def inline(function: Function) -> Function:
+    """A helper of kernels. It cannot allocate, so counts no references in their inner loops."""
+    options = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**_OPTIONS, **options, no_cfunc_wrapper=True)(function))

@@ -1,0 +1,1 @@
+"""From scores to an order of the features, and a choice among them."""

@@ -1,0 +1,1 @@
+"""Tests against noise, and the rows that are not separate evidence."""

@@ -1,0 +1,87 @@
+"""Which rows belong together: copies of one row, a `group`, and neighbours in time.
+
+Such rows are not separate evidence. The significance test, drift checks and cross-validation
+folds all learn of them here.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from relief_core.data.notes import Note, counted
+from relief_core.data.table import Indices
+from relief_core.job.plan import Problem
+from relief_core.stats.dependence.copies import find_originals, find_replicates
+from relief_core.stats.dependence.order import find_block_length
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """`originals` holds the first row of which each row is a copy, or else the row itself.
+
+    `groups` holds a code for each row: from the `group` column, or else shared by replicates,
+    which have the same features. `block_length` is the number of consecutive rows that are alike
+    because they are close in time: 1 if the rows are in no such order.
+    """
+
+    originals: Indices
+    groups: Indices | None = None
+    block_length: int = 1
+
+    @property
+    def ordered(self) -> bool:
+        return self.block_length > 1
+
+    @cached_property
+    def distinct(self) -> Indices:
+        """The rows that are no copy of an earlier one."""
+        return np.flatnonzero(self.originals == np.arange(len(self.originals)))
+
+    @cached_property
+    def units(self) -> Indices:
+        """A number for each row, from 0 without gaps. Rows that share one must stay together.
+
+        A unit is a group if there are groups, else a block of time, else a row with its copies.
+        """
+        if self.groups is not None:
+            return np.unique(self.groups, return_inverse=True)[1]
+        return np.searchsorted(self.distinct, self.originals) // self.block_length
+
+    @property
+    def notes(self) -> list[Note]:
+        found = {}
+        if copies := len(self.originals) - len(self.distinct):
+            found["copies_counted_once"] = (
+                f"Took {counted(copies, 'row')} to be copied from another. A copy is no further "
+                "evidence, so it was counted together with its original."
+            )
+        if self.groups is not None:
+            found["grouped_rows"] = (
+                f"The rows fall into {self.units.max() + 1:,} groups. What the rows of a group "
+                "have in common counts as evidence once."
+            )
+        if self.ordered:
+            found["time_ordered"] = (
+                f"Rows resemble their neighbours in the file, up to about {self.block_length:,} "
+                "rows away, so they were taken to be in time order and not independent."
+            )
+        return [Note(code=code, message=message) for code, message in found.items()]
+
+
+def find_dependence(problem: Problem, breaks: Sequence[int] = ()) -> Dependence:
+    """`breaks` are the rows at which another file begins: a jump there is not time order."""
+    if not problem.space.n_features:
+        return Dependence(np.arange(problem.space.n_rows), problem.groups)
+    groups = problem.groups if problem.groups is not None and np.ptp(problem.groups) else None
+    unordered = Dependence(find_originals(problem, groups))
+    rows = unordered.distinct
+    if groups is None:
+        groups = find_replicates(problem.space, rows)
+    series = np.searchsorted(np.asarray(breaks), rows, side="right")
+    if groups is not None:
+        series += groups[rows] * (len(breaks) + 1)
+    by_series = np.argsort(series, kind="stable")
+    block_length = find_block_length(problem, rows[by_series], series[by_series])
+    return Dependence(unordered.originals, groups, block_length)

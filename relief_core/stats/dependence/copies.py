@@ -1,0 +1,114 @@
+"""Tells copied rows from rows that are equal by chance, as in a few discrete columns."""
+
+import numpy as np
+
+from relief_core.data.table import Floats, Indices
+from relief_core.engine.space import Space
+from relief_core.engine.twins import Fingerprints, cell_hash
+from relief_core.job.plan import Problem
+from relief_core.runtime.compiling import kernel
+
+FEWEST_PATTERNS = 16
+SAMPLE_ROWS = 10_000
+SAMPLE_CELLS = 1 << 19
+# Correlated columns may agree this much more often than independent ones.
+CORRELATION_ALLOWANCE = 5
+# Replicates need evidence beyond doubt: a row may expect no more equal rows than this by chance.
+MOST_CHANCE_REPLICATES = 1e-4
+# Or else a label and the first column could swap values and leave their sum the same.
+_LABEL_SALT = np.uint64(3)
+
+
+def find_originals(problem: Problem, groups: Indices | None) -> Indices:
+    """For each row, the first row of which it is a copy, or else itself."""
+    everyone, labels = np.arange(problem.space.n_rows), problem.target.values
+    if groups is not None:
+        labels = np.unique(labels + 1j * groups, return_inverse=True)[1].astype(np.float64)
+    twins = problem.space.twins(labels)
+    if twins is None or not FEWEST_PATTERNS <= len(counts := _counts(twins)) < len(twins):
+        return everyone
+    # Equal counts are a designed experiment, or else `_by_chance` will see the copies.
+    copies = int(np.gcd.reduce(counts)) if counts.min() < counts.max() else 1
+    if copies > 1:
+        return _deal(twins, copies)
+    return everyone if _by_chance(problem.space, labels) else twins
+
+
+def find_replicates(space: Space, rows: Indices) -> Indices | None:
+    """Groups of rows with the same features and different targets, if most `rows` are in one."""
+    no_labels = np.zeros(space.n_rows)
+    twins = space.twins(no_labels)
+    if twins is None:
+        return None
+    counts = _counts(twins[rows])
+    # One large pattern is a common value, such as all zeros.
+    if not FEWEST_PATTERNS <= len(counts) <= len(rows) / 1.5 or counts.max() > len(rows) / 5:
+        return None
+    agreement = _agreement(_hash_variables(space.dense(_some_rows(space))))
+    unlikely = space.n_rows * np.prod(agreement) < MOST_CHANCE_REPLICATES
+    return twins if unlikely and not _by_chance(space, no_labels) else None
+
+
+def _counts(twins: Indices) -> Indices:
+    counts = np.bincount(twins)
+    return counts[counts > 0]
+
+
+def _deal(twins: Indices, copies: int) -> Indices:
+    """Every pattern occurs a multiple of `copies` times, so the whole table was repeated."""
+    together = np.argsort(twins, kind="stable")
+    originals = np.empty_like(together)
+    originals[together] = np.repeat(together[::copies], copies)
+    return originals
+
+
+def _by_chance(space: Space, labels: Floats) -> bool:
+    rows = _some_rows(space)
+    cells, label = _hash_variables(space.dense(rows)), _hash_variables(labels[rows].reshape(-1, 1))
+    whole = cells.sum(axis=1, keepdims=True) + label * _LABEL_SALT
+    agreement, exact = _agreement(cells), _equal_pairs(whole)[0]
+    if space.n_rows * np.prod(agreement) > 2:
+        return True  # There are more rows than patterns to choose from.
+    if np.prod(agreement) * _agreement(label)[0] * CORRELATION_ALLOWANCE > _agreement(whole)[0] > 0:
+        return True
+    # Copies agree in every column. Rows that meet by chance agree in all columns but one about
+    # as often as that column's own spread suggests, however correlated the others are.
+    near = _equal_pairs(whole - cells) - exact
+    surely_near = np.maximum(near - 3 * np.sqrt(near), 0)
+    return bool(np.any(surely_near * agreement > exact * (1 - agreement) / 2))
+
+
+def _some_rows(space: Space) -> Indices:
+    size = min(space.n_rows, SAMPLE_ROWS, max(FEWEST_PATTERNS, SAMPLE_CELLS // space.n_features))
+    return np.random.default_rng(0).choice(space.n_rows, size, replace=False)
+
+
+def _agreement(hashes: Fingerprints) -> Floats:
+    """The chance that two rows are equal, for each column."""
+    return _equal_pairs(hashes) / (len(hashes) * (len(hashes) - 1) / 2)
+
+
+def _equal_pairs(hashes: Fingerprints) -> Floats:
+    ordered = np.sort(hashes, axis=0)
+    places = np.arange(1, len(ordered))[:, None]
+    starts = np.maximum.accumulate(places * (ordered[1:] != ordered[:-1]), axis=0)
+    return np.asarray((places - starts).sum(axis=0), dtype=np.float64)
+
+
+@kernel
+def _hash_variables(cells: Floats) -> Fingerprints:
+    """A hash for each row and variable. Their sum is a row's, so a subtraction leaves one out.
+
+    Adjacent columns of which at most one is ever set, as in one-hot coding, are one variable.
+    """
+    hashes = np.zeros(cells.shape, np.uint64)
+    variable, taken = 0, np.zeros(len(cells), np.bool_)
+    for column in range(cells.shape[1]):
+        clash = False
+        for row in range(len(cells)):
+            clash |= taken[row] and cells[row, column] != 0
+        variable += clash
+        for row in range(len(cells)):
+            taken[row] = (taken[row] and not clash) or cells[row, column] != 0
+            hashes[row, variable] += cell_hash(cells[row, column], column)
+    return hashes[:, : variable + 1]

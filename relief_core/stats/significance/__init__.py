@@ -1,0 +1,84 @@
+"""Tests each feature against noise, while the other features keep their signal.
+
+Two tests share the error rate: one of the feature on its own, and one among rows that are alike
+in the other features. docs/significance.md has the method and its calibration.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri_exp
+from scipy.stats import false_discovery_control
+
+from relief_core.data.notes import Note
+from relief_core.data.table import Floats
+from relief_core.job.plan import Problem
+from relief_core.runtime.run import Run
+from relief_core.stats.dependence import find_dependence
+from relief_core.stats.significance.chances import best_of
+from relief_core.stats.significance.local import local_test
+from relief_core.stats.significance.marginal import marginal_test
+from relief_core.stats.significance.sample import draw
+
+MARGINAL_ROWS = (1_000, 100_000)
+MARGINAL_CELLS = 1 << 30
+LOCAL_ROWS = 20_000
+LOCAL_CELLS = 1 << 23
+# Outside these limits not even a perfect interaction shows in the distances.
+FEWEST_LOCAL_ROWS = 30
+MOST_FEATURES_PER_ROW = 4
+LOWEST_Z = -4.0
+
+
+@dataclass(frozen=True)
+class Significance:
+    """The arrays are aligned with `problem.columns`, and hold no NaN."""
+
+    z_scores: Floats
+    p_values: Floats
+    q_values: Floats
+    notes: list[Note]
+
+
+def assess(problem: Problem, run: Run) -> Significance:
+    count = problem.space.n_features
+    if not count:
+        return Significance(np.zeros(0), np.zeros(0), np.zeros(0), [])
+    dependence = find_dependence(problem)
+    notes = dependence.notes
+
+    sample = draw(problem, dependence, int(np.clip(MARGINAL_CELLS // count, *MARGINAL_ROWS)))
+    log_p, factors = marginal_test(problem, sample, run.part(0, 0.3))
+    rows_read = [len(sample.rows)]
+
+    size = min(len(dependence.distinct), LOCAL_ROWS, LOCAL_CELLS // count)
+    if count > 1 and size >= max(FEWEST_LOCAL_ROWS, count / MOST_FEATURES_PER_ROW):
+        if size < len(sample.rows):
+            sample = draw(problem, dependence, size)
+        local = local_test(problem, sample, factors, run.part(0.3, 1))
+        log_p = best_of(np.minimum(log_p, local), 0.5)
+        rows_read.append(len(sample.rows))
+    elif count > 1:
+        notes.append(_untested_interactions(count))
+    if rows_read[-1] < len(dependence.distinct):
+        notes.append(_sampled(rows_read[-1], len(dependence.distinct)))
+
+    p_values = np.maximum(np.exp(log_p), np.finfo(np.float64).tiny)
+    z_scores = np.maximum(-ndtri_exp(log_p), LOWEST_Z)
+    return Significance(z_scores, p_values, false_discovery_control(p_values), notes)
+
+
+def _untested_interactions(count: int) -> Note:
+    message = (
+        f"With {count:,} features and these rows no interaction can be told from noise, so the "
+        "p-values judge each feature on its own. The weights still take interactions into account."
+    )
+    return Note(code="interactions_untested", message=message)
+
+
+def _sampled(size: int, n_rows: int) -> Note:
+    message = (
+        f"To bound its cost, the significance test rests in part on a sample of {size:,} of the "
+        f"{n_rows:,} rows, so a very faint effect may not be significant."
+    )
+    return Note(code="significance_sampled", message=message)
