@@ -12,7 +12,7 @@ from celery import Celery
 from fastapi import FastAPI, Response
 
 from relief_core.job.request import ScoreRequest
-from relief_core.job.scoring import score
+from relief_core.job.steps import score
 from relief_core.reading.files import load_table
 from relief_core.runtime.run import Run
 from relief_worker.settings import Settings

@@ -13,9 +13,10 @@ import numpy as np
 
 from benchmarks.calibration_cases import CASES, Case
 from relief_core.data.table import Table
-from relief_core.job.plan import plan, prepare
+from relief_core.job.plan import plan
+from relief_core.job.prepare import prepare
 from relief_core.job.request import ScoreRequest
-from relief_core.job.scoring import score
+from relief_core.job.steps import score
 from relief_core.reading.limits import TableLimits
 from relief_core.reading.options import ReadOptions
 from relief_core.reading.read import read_file
@@ -100,11 +101,11 @@ def cost_rows(shrink: int, run: Run) -> Iterator[list[str]]:
         cells = rng.integers(0, 3, size, np.int8) if shape == WIDEST_SHAPE else rng.random(size)
         cells[:, 0] = rng.integers(0, 2, len(cells))
         table = Table([f"x{column}" for column in range(size[1])], cells)
-        problem = prepare(plan(table, ScoreRequest(target="x0")), run)
+        prepared = prepare(plan(table, ScoreRequest(target="x0")), run)
         times = []
         for _ in range(3):
             start = time.perf_counter()
-            assess(problem, run)
+            assess(prepared, run)
             times.append(time.perf_counter() - start)
         yield [f"{size[0]:,} x {shape[1]:,}", f"{min(times) * 1e3:,.1f}"]
 

@@ -15,8 +15,8 @@ from numpy.random import Generator
 from benchmarks.calibration_cases import wander
 from relief_core.data.table import Floats, Table
 from relief_core.drift import DriftOptions, DriftReport, check_drift, concatenate
-from relief_core.job.question import WeighRequest
-from relief_core.job.weighing import weigh
+from relief_core.job.request import WeighRequest
+from relief_core.job.steps import weigh
 from relief_core.runtime.run import Run, all_cores
 
 REQUEST = WeighRequest(target="y")

@@ -34,7 +34,7 @@ import numpy as np
 from numba.core.event import install_recorder
 from relief_core.job.request import ScoreRequest
 from relief_core.runtime.run import Run
-from relief_core.job.scoring import score
+from relief_core.job.steps import score
 from relief_core.data.table import Table
 
 rows, width, task, algorithm = json.loads(sys.argv[1])

@@ -25,7 +25,7 @@ from benchmarks.parts import Row, Setup, run_parts
 from benchmarks.reading import seconds
 from benchmarks.traffic import Receiver, flood, submit_until_accepted
 from relief_core.job.request import ScoreRequest
-from relief_core.job.scoring import score
+from relief_core.job.steps import score
 from relief_core.reading.files import load_table
 from relief_core.runtime.run import Run
 from relief_worker import datasets, jobs

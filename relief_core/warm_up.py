@@ -10,8 +10,7 @@ from relief_core.drift import DriftOptions, check_drift
 from relief_core.engine.dense import SINGLE_PRECISION_CELLS
 from relief_core.engine.nearest import FEWEST_CROWDED_POINTS, MOST_COARSE_FEATURES
 from relief_core.job.request import ScoreRequest
-from relief_core.job.scoring import score
-from relief_core.job.weighing import weigh
+from relief_core.job.steps import score, weigh
 from relief_core.runtime.run import Run
 
 ROWS = 1024

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from relief_core.data.notes import Note
+from relief_core.data.sampling import draw_rows, proportional_quotas
 from relief_core.data.table import Floats, Indices
 from relief_core.engine.options import Options
 from relief_core.engine.search import Sample
@@ -41,12 +42,9 @@ def draw(target: Target, size: int, seed: int) -> Sample:
         return Sample(np.arange(target.n_rows), np.full(target.n_rows, 1 / target.n_rows))
     strata = _strata(target, size)
     sizes = np.bincount(strata)
-    bounds = np.round(np.cumsum(sizes) * size / target.n_rows).astype(np.intp)
-    quotas = np.maximum(np.diff(bounds, prepend=0), 1)
-    random = np.random.default_rng(seed)
-    members = np.split(np.argsort(strata, kind="stable"), np.cumsum(sizes)[:-1])
-    chosen = [random.permutation(rows)[:quota] for rows, quota in zip(members, quotas, strict=True)]
-    return Sample(np.concatenate(chosen), np.repeat(sizes / quotas / target.n_rows, quotas))
+    quotas = proportional_quotas(sizes, size)
+    rows = draw_rows(strata, quotas, np.random.default_rng(seed))
+    return Sample(rows, np.repeat(sizes / quotas / target.n_rows, quotas))
 
 
 def _strata(target: Target, size: int) -> Indices:

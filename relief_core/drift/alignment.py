@@ -11,7 +11,7 @@ from relief_core.data.notes import Note, notes_on
 from relief_core.data.spelling import are_one_word
 from relief_core.data.table import Floats, Table
 from relief_core.job.plan import plan
-from relief_core.job.question import WeighRequest
+from relief_core.job.request import WeighRequest
 
 _TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 

@@ -14,9 +14,10 @@ from relief_core.drift.reassignment import can_reach
 from relief_core.drift.report import DriftReport, FeatureChange, Shift, Verdict
 from relief_core.drift.units import Units, cut_units
 from relief_core.errors import InputError
-from relief_core.job.plan import plan, prepare
-from relief_core.job.question import WeighRequest
-from relief_core.job.weighing import weigh
+from relief_core.job.plan import plan
+from relief_core.job.prepare import prepare
+from relief_core.job.request import WeighRequest
+from relief_core.job.steps import weigh
 from relief_core.runtime.run import Run
 from relief_core.stats.dependence import find_dependence
 
@@ -28,8 +29,8 @@ def check_drift(
 
     Raises InputError only if the baseline cannot be scored, whatever the window holds.
     """
-    problem = prepare(plan(baseline, request), run.part(0, 0.02))
-    pool = pool_rows(baseline, problem, window, request)
+    prepared = prepare(plan(baseline, request), run.part(0, 0.02))
+    pool = pool_rows(baseline, prepared, window, request)
     if not pool.names:
         raise InputError(
             "Every column of the baseline was left out, so there is nothing to monitor. "
@@ -41,7 +42,7 @@ def check_drift(
     weights, notes = _weigh_sides(pool, run.part(0.02, 0.3))
     pooled = prepare(plan(pool.table, pool.request), run.part(0.3, 0.35))
     dependence = find_dependence(pooled, [pool.split])
-    random = np.random.default_rng(problem.seed)
+    random = np.random.default_rng(prepared.seed)
     units = cut_units(dependence, pool.split, random)
     examination = Examination(pool, pooled, units, options.alpha, random)
     measures, target = examination.measure(run.part(0.35, 1))

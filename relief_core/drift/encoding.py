@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from relief_core.data.coding import common_levels, rank_cells
 from relief_core.data.table import Flags, Floats
 from relief_core.drift.reassignment import student_p_values
 from relief_core.drift.units import Units
@@ -56,15 +57,9 @@ def _scaled(values: Floats, categorical: bool, random: Generator) -> Floats:
     known = ~np.isnan(values)
     if not known.any():
         return np.zeros(len(values))
-    _, places, counts = np.unique(values[known], return_inverse=True, return_counts=True)
-    if categorical:
-        scale = np.argsort(np.argsort(-counts, kind="stable")).astype(np.float64)
-    else:
-        scale = (np.cumsum(counts) - counts / 2) / len(places)
-    cells = np.empty(len(values))
-    cells[known] = scale[places]
-    if len(places) < len(values):
-        cells[~known] = random.choice(scale[places], len(values) - len(places))
+    cells = common_levels(values, len(values)).astype(float) if categorical else rank_cells(values)
+    if not known.all():
+        cells[~known] = random.choice(cells[known], np.count_nonzero(~known))
     return cells
 
 

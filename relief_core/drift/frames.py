@@ -8,7 +8,7 @@ from relief_core.drift.check import check_drift
 from relief_core.drift.options import DriftOptions
 from relief_core.drift.report import DriftReport
 from relief_core.estimators.parameters import thread_count
-from relief_core.job.question import WeighRequest
+from relief_core.job.request import WeighRequest
 from relief_core.runtime.run import Run
 
 

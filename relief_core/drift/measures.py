@@ -15,7 +15,7 @@ from relief_core.drift.pool import Pool
 from relief_core.drift.reassignment import Reassignments, changes, exceedance, standard_error
 from relief_core.drift.stuck import chance_of_standing_still, varies
 from relief_core.drift.units import Units, totals_by
-from relief_core.job.plan import Problem
+from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.run import Run
 
 # A wide table is measured a panel of features at a time, which bounds the memory.
@@ -48,10 +48,10 @@ _RECORD = np.dtype(
 
 @dataclass(frozen=True)
 class Examination:
-    """`problem` is the pool, prepared."""
+    """`prepared` is the pool, prepared."""
 
     pool: Pool
-    problem: Problem
+    prepared: Prepared
     units: Units
     alpha: float
     random: Generator
@@ -60,7 +60,7 @@ class Examination:
         """The features' measures, and the target as it was encoded."""
         features = self.pool.features
         target = self._encoded(
-            self.problem.target.values[:, None], np.array([self._classifies], np.bool_)
+            self.prepared.target.values[:, None], np.array([self._classifies], np.bool_)
         )
         reassignments = Reassignments.draw(self.units, self.alpha, self.random)
         measures = np.zeros(len(features), _RECORD)
@@ -77,7 +77,7 @@ class Examination:
 
     @property
     def _classifies(self) -> bool:
-        return self.problem.target.task == "classification"
+        return self.prepared.target.task == "classification"
 
     def _encoded(self, values: Floats, categorical: Flags) -> Encoded:
         values = np.asfortranarray(values[self.units.rows])
@@ -108,7 +108,7 @@ class Examination:
         )
 
     def _stuck_p_values(self, values: Floats, stopped: Flags) -> Floats:
-        split, groups = self.pool.split, self.problem.groups
+        split, groups = self.pool.split, self.prepared.groups
         # A column that only differs between groups moves once for each.
         order = np.arange(split) if groups is None else np.argsort(groups[:split], kind="stable")
         p_values = np.ones(len(stopped))

@@ -8,8 +8,8 @@ from relief_core.algorithms.sampling import draw
 from relief_core.data.notes import Note, notes_on
 from relief_core.data.table import Floats, Indices, Table
 from relief_core.drift.alignment import concatenate, freeze, passed_over
-from relief_core.job.plan import Problem
-from relief_core.job.question import WeighRequest
+from relief_core.job.request import WeighRequest
+from relief_core.preparation.prepared import Prepared
 from relief_core.preparation.target import Target, Task
 
 # Each side gives as many rows as fit in the cells, within these bounds.
@@ -48,18 +48,18 @@ class Pool:
         return self.request.features or []
 
 
-def pool_rows(baseline: Table, problem: Problem, window: Table, request: WeighRequest) -> Pool:
-    """`problem` is the baseline, prepared for `request`."""
+def pool_rows(baseline: Table, prepared: Prepared, window: Table, request: WeighRequest) -> Pool:
+    """`prepared` is the baseline, prepared for `request`."""
     like = freeze(baseline, request)
-    features = np.sort(np.concatenate([problem.columns, problem.constant]))
+    features = np.sort(np.concatenate([prepared.columns, prepared.constant]))
     names = [baseline.names[position] for position in features.tolist()]
-    task = problem.target.task
+    task = prepared.target.task
     targets = _targets(window, like, request.target)
     labelled = np.flatnonzero(np.isfinite(targets))
 
     most = int(np.clip(MOST_CELLS // max(len(names), 1), LEAST_ROWS, MOST_ROWS))
-    before = problem.rows[_sample(problem.target.values, task, most, problem.seed)]
-    after = labelled[_sample(targets[labelled], task, most, problem.seed)]
+    before = prepared.rows[_sample(prepared.target.values, task, most, prepared.seed)]
+    after = labelled[_sample(targets[labelled], task, most, prepared.seed)]
     fresh = window.take_rows(after)
     table = concatenate([baseline.take_rows(before), fresh], like)
 
@@ -72,7 +72,7 @@ def pool_rows(baseline: Table, problem: Problem, window: Table, request: WeighRe
             f"{unlabelled:,} of the window's rows have no '{request.target}' and do not count."
         )
         notes.append(Note(code="rows_dropped", message=message))
-    if max(len(problem.rows), len(labelled)) > most:
+    if max(len(prepared.rows), len(labelled)) > most:
         message = (
             f"The check, weights included, used a sample: {len(before):,} rows of the baseline "
             f"and {len(after):,} of the window."
@@ -80,7 +80,7 @@ def pool_rows(baseline: Table, problem: Problem, window: Table, request: WeighRe
         notes.append(Note(code="sampled", message=message))
     pinned = request.model_copy(update={"features": names, "task": task, "min_variance": None})
     return Pool(
-        table, len(before), pinned, features, absent, len(problem.rows), len(labelled), notes
+        table, len(before), pinned, features, absent, len(prepared.rows), len(labelled), notes
     )
 
 

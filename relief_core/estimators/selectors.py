@@ -23,7 +23,8 @@ from relief_core.estimators.parameters import (
     changed,
     thread_count,
 )
-from relief_core.job.outcome import Outcome, solve
+from relief_core.job.answer import Answer
+from relief_core.job.steps import run_job
 from relief_core.reading.frames import (
     NumberedNames,
     as_matrix,
@@ -82,7 +83,7 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         table = feature_table(matrix, names, request.features, request.exclude)
         run = Run(thread_count(settings.get("n_jobs")))
         labels = label_table(vectors, table.n_rows)
-        self._remember(solve(table, request, lambda step: run, labels), table)
+        self._remember(run_job(table, request, run, labels), table)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -124,20 +125,20 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             settings["base"] = base._algorithm()
         return {"name": self._algorithm_name, **settings}
 
-    def _remember(self, outcome: Outcome, table: Table) -> None:
-        weighing, significance = outcome.findings.weighing, outcome.findings.significance
-        self.feature_importances_ = weighing.weights
-        self.dropped_in_round_, self.n_iter_ = weighing.dropped_in, weighing.iterations
+    def _remember(self, answer: Answer, table: Table) -> None:
+        weighed, significance = answer.scored.weighed, answer.scored.significance
+        self.feature_importances_ = weighed.weights
+        self.dropped_in_round_, self.n_iter_ = weighed.dropped_in, weighed.iterations
         self.ranking_ = np.zeros(len(table.names), dtype=np.intp)
-        self.ranking_[weighing.ranking] = np.arange(1, len(weighing.ranking) + 1)
+        self.ranking_[weighed.ranking] = np.arange(1, len(weighed.ranking) + 1)
         self.support_ = np.zeros(len(table.names), dtype=np.bool_)
-        self.support_[outcome.choice.selected] = True
-        self.redundant_groups_ = outcome.choice.groups(table.names)
-        self.excluded_ = weighing.problem.excluded
-        self.notes_ = [*outcome.notes, *notes_on_text(table, self.excluded_)]
-        self.task_, self.algorithm_ = weighing.problem.target.task, weighing.algorithm
-        self.selection_, self.validation_ = outcome.selection, outcome.validation
-        self.stability_, self.comparison_ = outcome.stability, outcome.comparison
+        self.support_[answer.choice.selected] = True
+        self.redundant_groups_ = answer.choice.groups(table.names)
+        self.excluded_ = weighed.prepared.excluded
+        self.notes_ = [*answer.notes, *notes_on_text(table, self.excluded_)]
+        self.task_, self.algorithm_ = weighed.prepared.target.task, weighed.algorithm
+        self.selection_, self.validation_ = answer.selection, answer.validation
+        self.stability_, self.comparison_ = answer.stability, answer.comparison
         for name in ("z_scores", "p_values", "q_values"):
             if significance:
                 setattr(self, f"{name}_", getattr(significance, name))

@@ -1,17 +1,19 @@
 """What each step of a job should take, which sets its cost and the pace of its progress."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from itertools import accumulate
+from typing import Literal, TypeAlias
 
 from relief_core.job.analyses.options import Stability, Validation, options_of
-from relief_core.job.analyses.study import affordable_rows
-from relief_core.job.outcome import Step
+from relief_core.job.analyses.study import affordable_rows, check_folds, check_subsamples
 from relief_core.job.plan import Plan
 from relief_core.job.request import ScoreRequest
 from relief_core.runtime.cost import SECONDS_PER_CELL, Cost
 from relief_core.runtime.run import Run
 from relief_core.stats.significance import LOCAL_CELLS, LOCAL_ROWS, MARGINAL_ROWS
+
+JobStep: TypeAlias = Literal[
+    "weights", "significance", "validation", "selection", "stability", "comparison"
+]
 
 # Rough figures for one core, like those in `cost`.
 _SECONDS_PER_LOCALLY_TESTED_CELL = 1e-7
@@ -24,12 +26,14 @@ _BYTES_PER_MODEL_CELL = 32
 
 
 class Budget:
+    """Refuses an analysis for which there are too few rows."""
+
     def __init__(self, planned: Plan, request: ScoreRequest) -> None:
-        self._weights = planned.cost
+        self._weights, self._target = planned.cost, planned.target
         self._rows, self._width = planned.target.n_rows, len(planned.candidates)
         self._model_rows = min(self._rows, affordable_rows(self._width))
         self._request = request
-        self._seconds: dict[Step, float] = {
+        self._seconds: dict[JobStep, float] = {
             "weights": self._weights.seconds,
             "significance": self._test(self._rows) if request.significance else 0,
             "validation": self._validation() if request.validation else 0,
@@ -47,15 +51,12 @@ class Budget:
             needed += _BYTES_PER_MODEL_CELL * self._model_rows * self._width
         return replace(self._weights, seconds=sum(self._seconds.values()), bytes=needed)
 
-    def divide(self, run: Run) -> Callable[[Step], Run]:
+    def part(self, step: JobStep, run: Run) -> Run:
         """Other processes help with the weights only, which they find by the whole run's key."""
-        ends = list(accumulate(self._seconds.values(), initial=0.0))
-        runs = {
-            step: run.alone().part(ends[place] / ends[-1], ends[place + 1] / ends[-1])
-            for place, step in enumerate(self._seconds)
-        }
-        runs["weights"] = replace(run, report=runs["weights"].report)
-        return runs.__getitem__
+        seconds = list(self._seconds.values())
+        start = sum(seconds[: list(self._seconds).index(step)])
+        part = run.part(start / sum(seconds), (start + self._seconds[step]) / sum(seconds))
+        return replace(run, report=part.report) if step == "weights" else part.alone()
 
     def _test(self, rows: float) -> float:
         alone = min(rows, MARGINAL_ROWS[1]) * self._width * SECONDS_PER_CELL
@@ -69,6 +70,7 @@ class Budget:
 
     def _validation(self) -> float:
         options = options_of(self._request.validation, Validation)
+        check_folds(self._target, options)
         per_row = _SECONDS_PER_MODEL_ROW[options.model] * (1 + self._width / 500)
         models = _MODELS_PER_FOLD * self._model_rows * per_row
         per_fold = self._scoring_again(self._model_rows) + models
@@ -80,6 +82,7 @@ class Budget:
 
     def _stability(self) -> float:
         options = options_of(self._request.stability, Stability)
+        check_subsamples(self._target, options)
         return options.subsamples * self._scoring_again(options.fraction * self._rows)
 
     def _comparison(self) -> float:

@@ -2,12 +2,33 @@
 
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from relief_core.data.model import for_example
+from relief_core.algorithms import AnyAlgorithm, Auto
+from relief_core.data.model import Model, for_example
 from relief_core.job.analyses.options import Comparison, Stability, Validation
-from relief_core.job.question import WeighRequest
+from relief_core.preparation.target import Task
 from relief_core.selection.rules import Rule, Selection, missing_evidence
+
+
+class WeighRequest(Model):
+    target: str = Field(examples=["churn"])
+    """The column to explain."""
+    task: Task | None = None
+    """By default the algorithm decides, or else the target's values."""
+    features: list[str] | None = Field(default=None, min_length=1)
+    """The columns to score. By default, all but the target, the group and identifiers."""
+    exclude: list[str] = Field(default=[])
+    """Columns to leave out."""
+    categorical: list[str] = Field(default=[])
+    """Columns whose numbers are codes, so that any two different values are equally far apart."""
+    group: str | None = None
+    """A column that says which rows belong together, such as a machine or a patient."""
+    min_variance: float | None = Field(default=None, ge=0)
+    """Leave out columns that vary less: by their variance if numeric, else by the chance that two
+    rows differ."""
+    algorithm: AnyAlgorithm = Auto(name="auto")
+    """The algorithm and its parameters."""
 
 
 class ScoreRequest(WeighRequest):

@@ -1,17 +1,12 @@
 """Which columns are left out for what they hold: identifiers, gaps, too little variation."""
 
 import re
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from relief_core.data.notes import Excluded
 from relief_core.data.table import Flags, Floats, Table, ratio
-from relief_core.engine.options import Options
 from relief_core.preparation.profile import EVERY_ROW, Columns, read, strips
-
-if TYPE_CHECKING:
-    from relief_core.job.question import WeighRequest
 
 IDENTIFIER_MIN_ROWS = 50
 NEARLY_ALL = 0.9
@@ -26,17 +21,21 @@ IDENTIFIER_NAME = re.compile(
 
 
 def exclusions(
-    whole_table: Table, columns: Columns, request: "WeighRequest", options: Options
+    whole_table: Table,
+    columns: Columns,
+    identifiers: bool,
+    max_missing: float,
+    min_variance: float | None,
 ) -> tuple[Flags, list[Excluded]]:
     """Flags the columns that stay. `whole_table` still has the rows with no target."""
     findings: dict[str, Flags] = {}
-    if request.features is None and whole_table.n_rows >= IDENTIFIER_MIN_ROWS:
+    if identifiers and whole_table.n_rows >= IDENTIFIER_MIN_ROWS:
         findings["identifier"] = _identifiers(whole_table, columns)
-    if options.max_missing < 1:
+    if max_missing < 1:
         n_rows = columns.table.n_rows
-        findings["too_many_missing"] = (n_rows - columns.known) / n_rows > options.max_missing
-    if request.min_variance is not None:
-        findings["low_variance"] = _variances(columns) < request.min_variance
+        findings["too_many_missing"] = (n_rows - columns.known) / n_rows > max_missing
+    if min_variance is not None:
+        findings["low_variance"] = _variances(columns) < min_variance
     kept, excluded = np.ones(len(columns), bool), []
     for reason, found in findings.items():
         names = columns.names(found & kept)

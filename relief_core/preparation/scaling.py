@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from relief_core.data.coding import mid_ranks
 from relief_core.data.table import Floats, Indices
 from relief_core.engine.dense import DenseSpace, allocate_cells
 from relief_core.engine.options import Options
@@ -76,7 +77,7 @@ class _Scaler:
         distinct, counts = np.unique(self.columns.values(f), return_counts=True)
         if self.columns.categorical[f]:
             return distinct, np.arange(len(distinct), dtype=np.float64)
-        ranks = counts.cumsum() - counts / 2
+        ranks = mid_ranks(counts)
         return distinct, (ranks - ranks[0]) / (ranks[-1] - ranks[0])
 
     def _scaled_values(self, f: int) -> Floats:

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Protocol, TypeVar
 
+import numpy as np
 from joblib import cpu_count
+from numpy.typing import NDArray
 
-from relief_core.data.table import Floats
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+Input = TypeVar("Input")
+Output = TypeVar("Output")
 
 
 class Share(Protocol):
@@ -28,9 +28,9 @@ class Share(Protocol):
         self,
         key: str,
         count: int,
-        compute: Callable[[int], Floats],
+        compute: Callable[[int], NDArray[np.float64]],
         report: Callable[[float], None],
-    ) -> Floats: ...
+    ) -> NDArray[np.float64]: ...
 
 
 @cache
@@ -73,7 +73,7 @@ class Run:
         """The run of a step that other processes do not take part in."""
         return replace(self, share=None)
 
-    def map(self, work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+    def map(self, work: Callable[[Input], Output], items: Iterable[Input]) -> Iterator[Output]:
         """`work` on each item, in order, with progress. `work` must not call `map` itself."""
         items = list(items)
         outcomes = map(work, items) if min(self.threads, len(items)) < 2 else self._fan(work, items)
@@ -81,13 +81,13 @@ class Run:
             self.report(finished / len(items))
             yield outcome
 
-    def each(self, work: Callable[[Item], object], items: Iterable[Item]) -> None:
+    def each(self, work: Callable[[Input], object], items: Iterable[Input]) -> None:
         """`map`, for work that leaves its outcome in place."""
         deque(self.map(work, items), maxlen=0)
 
-    def _fan(self, work: Callable[[Item], Outcome], items: list[Item]) -> Iterator[Outcome]:
+    def _fan(self, work: Callable[[Input], Output], items: list[Input]) -> Iterator[Output]:
         # A short queue bounds the memory of unread outcomes, and the work left after a cancel.
-        queue: deque[Future[Outcome]] = deque()
+        queue: deque[Future[Output]] = deque()
         try:
             if len(items) <= self.threads:
                 # Doing one here saves waking a thread, and being woken by it.

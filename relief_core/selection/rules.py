@@ -86,7 +86,7 @@ class Selection(Model):
 
 
 @dataclass(frozen=True)
-class Evidence:
+class RankedFeatures:
     """All that a selection reads of the features, best first. `positions` are in the table."""
 
     positions: Indices
@@ -97,21 +97,21 @@ class Evidence:
     validated_size: int | None = None
 
 
-def apply_rule(selection: Selection, evidence: Evidence) -> Flags:
+def apply_rule(selection: Selection, ranked: RankedFeatures) -> Flags:
     """Whether a resolved selection's rule keeps each feature."""
-    rule, value, weights = selection.rule, selection.value or 0.0, evidence.weights
+    rule, value, weights = selection.rule, selection.value or 0.0, ranked.weights
     assert rule is not None
     match rule:
         case "significant":
-            if evidence.q_values is None:
+            if ranked.q_values is None:
                 raise missing_evidence(rule)
-            return evidence.q_values <= value
+            return ranked.q_values <= value
         case "cross_validated":
-            if evidence.validated_size is None:
+            if ranked.validated_size is None:
                 raise missing_evidence(rule)
-            return _best(evidence.validated_size, weights)
+            return _best(ranked.validated_size, weights)
         case "survivors":
-            return np.equal(evidence.dropped_in, 0)
+            return np.equal(ranked.dropped_in, 0)
         case "top_k":
             return _best(value, weights)
         case "top_fraction":

@@ -4,7 +4,7 @@ import numpy as np
 
 from relief_core.data.table import Table
 from relief_core.job.request import ScoreRequest
-from relief_core.job.scoring import score
+from relief_core.job.steps import score
 from relief_core.runtime.run import Run
 
 

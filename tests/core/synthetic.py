@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import strategies as st
 
 from relief_core.data.table import Table
-from relief_core.job.question import WeighRequest
-from relief_core.job.weighing import weigh
+from relief_core.job.request import WeighRequest
+from relief_core.job.steps import weigh
 from relief_core.runtime.run import Run
 from tests.oracle import naive_weights
 

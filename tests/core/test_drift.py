@@ -15,7 +15,7 @@ from benchmarks.drift import REQUEST, C, Line
 from relief_core.data.table import Table
 from relief_core.drift import DriftOptions, DriftReport, check_drift, detect_drift, measures, pool
 from relief_core.errors import InputError
-from relief_core.job.weighing import weigh
+from relief_core.job.steps import weigh
 from relief_core.runtime.run import Run
 
 MOVE = {("b", "lost"), ("c", "gained")}

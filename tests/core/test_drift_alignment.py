@@ -7,7 +7,7 @@ from scipy import sparse
 
 from relief_core.data.table import Table
 from relief_core.drift import concatenate, freeze
-from relief_core.job.question import WeighRequest
+from relief_core.job.request import WeighRequest
 
 NAN = np.nan
 

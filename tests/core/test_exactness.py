@@ -51,8 +51,8 @@ def test_wrappers_agree_with_the_oracle(case, wrapper, data):
 
 
 def path_of(case):
-    problem = case.weighing({"name": "relief", "sample": 2}).problem
-    search = NearestSearch(problem.space, problem.target.classes, np.ones(10), Run())
+    prepared = case.weighing({"name": "relief", "sample": 2}).prepared
+    search = NearestSearch(prepared.space, prepared.target.classes, np.ones(10), Run())
     if search.tree is not None:
         return "tree"
     return "bits" if search.coding.tiles.packed else search.coding.tiles.codes.dtype.name
@@ -66,7 +66,7 @@ def test_fast_paths_agree_with_the_oracle_on_sampled_rows(shape, name):
     task = "regression" if name == "rrelieff" else "classification"
     case = make_case(kinds, n_rows, task, **extra)
     weighing = case.weighing({"name": name, "sample": 30})
-    sample = draw(weighing.problem.target, 30, seed=0)
+    sample = draw(weighing.prepared.target, 30, seed=0)
     assert_same(weighing.weights[:-1], case.expected({"name": name}, sample))
 
 

@@ -10,8 +10,7 @@ from scipy import sparse
 from relief_core.data.table import Table
 from relief_core.drift import DriftOptions, check_drift
 from relief_core.job.request import ScoreRequest
-from relief_core.job.scoring import score
-from relief_core.job.weighing import weigh
+from relief_core.job.steps import score, weigh
 from relief_core.runtime.run import Run
 from relief_core.warm_up import warm_up
 from tests.core.synthetic import LARGE, make_case

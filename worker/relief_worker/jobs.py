@@ -11,7 +11,7 @@ from relief_core.data.table import Table
 from relief_core.errors import InputError
 from relief_core.job.plan import plan
 from relief_core.job.request import ScoreRequest
-from relief_core.job.scoring import check
+from relief_core.job.steps import check
 from relief_core.runtime.cost import Cost
 from relief_worker import datasets
 from relief_worker.backend import Backend

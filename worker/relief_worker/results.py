@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Literal
 
 from relief_core.job.reduction import reduce_table
+from relief_core.job.reselection import reselect
 from relief_core.job.result import Feature, Ranking
-from relief_core.job.scoring import reselect
 from relief_core.reading.files import load_table
 from relief_core.reading.write import csv_bytes, write_table
 from relief_core.selection.rules import Selection

@@ -6,8 +6,7 @@ from dataclasses import replace
 from redis import RedisError
 
 from relief_core.errors import InputError
-from relief_core.job.scoring import score
-from relief_core.job.weighing import weigh
+from relief_core.job.steps import score, weigh
 from relief_core.runtime.run import Run, all_cores
 from relief_worker.attempts import Attempt, Outcome
 from relief_worker.backend import Backend

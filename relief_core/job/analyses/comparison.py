@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import entr
 from scipy.stats import rankdata
 
+from relief_core.data.coding import common_levels, rank_cells
 from relief_core.data.table import Flags, Floats, Indices
 from relief_core.job.analyses.design import encode
 from relief_core.job.analyses.lasso import lasso_strengths
@@ -16,8 +17,8 @@ from relief_core.job.analyses.results import ComparisonResult, FeatureComparison
 from relief_core.job.analyses.splits import generator
 from relief_core.job.analyses.study import Study
 from relief_core.runtime.run import Run
-from relief_core.selection.redundancy import Profiles, common_levels
-from relief_core.selection.rules import FALSE_DISCOVERY_RATE, Evidence, Selection, apply_rule
+from relief_core.selection.rules import FALSE_DISCOVERY_RATE, RankedFeatures, Selection, apply_rule
+from relief_core.stats.association import MAX_LEVELS, Profiles
 
 # A noise floor is the highest of at least this many scores against a shuffled target.
 _NOISE_SCORES = 200
@@ -26,9 +27,9 @@ _BLOCK = 256
 
 
 def compare(
-    study: Study, evidence: Evidence, selected: Indices, options: Comparison, run: Run
+    study: Study, ranked: RankedFeatures, selected: Indices, options: Comparison, run: Run
 ) -> ComparisonResult:
-    rng, positions = generator(options.random_state), evidence.positions
+    rng, positions = generator(options.random_state), ranked.positions
     study = study.for_models(rng)
     correlation, information = _one_at_a_time(study, positions, rng, run.part(0, 0.3))
     lasso = lasso_strengths(study, positions, rng)
@@ -36,7 +37,7 @@ def compare(
     forest = _forest_importances(study, positions, options.random_state, run)
     run.report(1.0)
 
-    credible = _credible(evidence)
+    credible = _credible(ranked)
     unseen = np.isin(positions, selected) & credible & (lasso == 0)
     for scores in (correlation, information):
         unseen &= scores[0] <= scores[1:].max()
@@ -50,17 +51,17 @@ def compare(
     return ComparisonResult(
         **dict(options),
         rows_used=study.table.n_rows,
-        features=list(_side_by_side(study.names(positions), evidence.weights, methods)),
+        features=list(_side_by_side(study.names(positions), ranked.weights, methods)),
         only_relief=study.names(positions[unseen & missed_by_forest]),
         interactions=study.names(positions[unseen]),
     )
 
 
-def _credible(evidence: Evidence) -> Flags:
+def _credible(ranked: RankedFeatures) -> Flags:
     """What Relief can claim to have found. A rule such as `top_k` selects noise too."""
-    if evidence.q_values is None:
-        return apply_rule(Selection(rule="elbow"), evidence)
-    return evidence.q_values <= FALSE_DISCOVERY_RATE
+    if ranked.q_values is None:
+        return apply_rule(Selection(rule="elbow"), ranked)
+    return ranked.q_values <= FALSE_DISCOVERY_RATE
 
 
 def _side_by_side(
@@ -104,16 +105,10 @@ def _one_at_a_time(
 
 def _bins(column: Floats, categorical: bool) -> Indices:
     """Levels, or bins with equal numbers of rows. Missing cells have bin 0 to themselves."""
-    known = ~np.isnan(column)
     count = min(_MAX_BINS, max(2, round(len(column) ** (1 / 3))))
-    values, inverse, sizes = np.unique(column[known], return_inverse=True, return_counts=True)
-    if categorical or len(values) <= count:
-        return common_levels(column) + 1
-    bins = np.zeros(len(column), dtype=np.intp)
-    bins[known] = (
-        1 + ((np.cumsum(sizes) - sizes / 2) * count / known.sum()).astype(np.intp)[inverse]
-    )
-    return bins
+    if categorical or len(np.unique(column[~np.isnan(column)])) <= count:
+        return common_levels(column, MAX_LEVELS) + 1
+    return np.nan_to_num(1 + rank_cells(column) * count).astype(np.intp)
 
 
 def _information(first: Indices, second: Indices) -> float:

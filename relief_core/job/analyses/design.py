@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from relief_core.data.coding import common_levels
 from relief_core.data.table import Flags, Floats, Indices, Table
 from relief_core.job.analyses.study import Study
 from relief_core.preparation.outliers import clip_columns
 from relief_core.preparation.profile import profile
 from relief_core.runtime.run import Run
-from relief_core.selection.redundancy import common_levels
+from relief_core.stats.association import MAX_LEVELS
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def encode(study: Study, positions: Indices, training: Indices) -> Design:
         blocks.append(_standardised(study.table.dense(numeric), training))
     owners = [numeric]
     for position in positions[study.categorical[positions]].tolist():
-        blocks.append(one_hot(common_levels(study.table.column(position))))
+        blocks.append(one_hot(common_levels(study.table.column(position), MAX_LEVELS)))
         owners.append(np.full(blocks[-1].shape[1], position))
     return Design(np.concatenate(blocks, axis=1, dtype=np.float32), np.concatenate(owners))
 

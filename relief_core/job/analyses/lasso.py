@@ -4,13 +4,14 @@ import numpy as np
 from sklearn.linear_model import Lasso, LassoCV, MultiTaskLasso, MultiTaskLassoCV
 from sklearn.model_selection import PredefinedSplit
 
+from relief_core.data.coding import common_levels
 from relief_core.data.table import Floats, Indices
 from relief_core.errors import InputError
 from relief_core.job.analyses.design import encode, one_hot
 from relief_core.job.analyses.models import outcomes, train
 from relief_core.job.analyses.splits import assign_folds, generator
 from relief_core.job.analyses.study import Study
-from relief_core.selection.redundancy import common_levels
+from relief_core.stats.association import MAX_LEVELS
 
 _FOLDS = 5
 _PENALTIES = 20
@@ -45,5 +46,5 @@ def lasso_strengths(study: Study, positions: Indices, rng: np.random.Generator) 
 def _responses(study: Study) -> Floats:
     if not study.has_classes:
         return outcomes(study)
-    indicators = one_hot(common_levels(study.target)).astype(np.float64)
+    indicators = one_hot(common_levels(study.target, MAX_LEVELS)).astype(np.float64)
     return indicators[:, 0] if indicators.shape[1] <= 2 else indicators

@@ -50,9 +50,9 @@ class Comparison(Seeded):
     model_config = for_example({"random_state": 0})
 
 
-Options = TypeVar("Options", bound=Seeded)
+Analysis = TypeVar("Analysis", bound=Seeded)
 
 
-def options_of(asked: Options | bool, kind: type[Options]) -> Options:
+def options_of(asked: Analysis | bool, kind: type[Analysis]) -> Analysis:
     """The options of an analysis that was asked for, where `true` stands for the defaults."""
     return kind() if isinstance(asked, bool) else asked

@@ -10,16 +10,16 @@ from relief_core.job.analyses.options import Stability
 from relief_core.job.analyses.results import FeatureStability, StabilityResult
 from relief_core.job.analyses.splits import generator, subsample
 from relief_core.job.analyses.study import Study
-from relief_core.job.decision import choose
 from relief_core.runtime.run import Run
-from relief_core.selection.rules import Evidence
+from relief_core.selection.choice import choose
+from relief_core.selection.rules import RankedFeatures
 
 
 def measure_stability(
-    study: Study, evidence: Evidence, options: Stability, run: Run
+    study: Study, ranked: RankedFeatures, options: Stability, run: Run
 ) -> StabilityResult:
     rng, count = generator(options.random_state), options.subsamples
-    mean, squares = np.zeros((2, 3, len(evidence.positions)))
+    mean, squares = np.zeros((2, 3, len(ranked.positions)))
     for done in range(count):
         rows = subsample(study.units, study.strata, options.fraction, rng)
         if len(rows) == study.table.n_rows:
@@ -27,7 +27,7 @@ def measure_stability(
                 "`stability` has no rows to leave out, as no class has more than one row or group. "
                 "Add rows or groups, or leave `stability` out."
             )
-        found = _standings(study.take(rows), evidence, run.part(done / count, (done + 1) / count))
+        found = _standings(study.take(rows), ranked, run.part(done / count, (done + 1) / count))
         # Welford's update, so that memory does not grow with the number of subsamples.
         step = found - mean
         mean += step / (done + 1)
@@ -43,22 +43,22 @@ def measure_stability(
             selected_share=round(selected * count) / count,
         )
         for name, (weight, rank, selected), (weight_sd, rank_sd, _) in zip(
-            study.names(evidence.positions), mean.T.tolist(), spread.T.tolist(), strict=True
+            study.names(ranked.positions), mean.T.tolist(), spread.T.tolist(), strict=True
         )
     ]
     return StabilityResult(**dict(options), features=features)
 
 
-def _standings(part: Study, whole: Evidence, run: Run) -> Floats:
+def _standings(part: Study, whole: RankedFeatures, run: Run) -> Floats:
     """Each feature's weight, rank and whether it is selected, in the order of the whole."""
-    evidence = replace(
-        part.evidence("stability", run.part(0, 0.9)), validated_size=whole.validated_size
+    ranked = replace(
+        part.ranked("stability", run.part(0, 0.9)), validated_size=whole.validated_size
     )
     standings = np.zeros((3, len(part.table.names)))
     weights, ranks, selected = standings
-    weights[evidence.positions] = evidence.weights
+    weights[ranked.positions] = ranked.weights
     # `max_missing` can leave a feature out of a subsample, where it then ranks last.
     ranks[:] = len(whole.positions)
-    ranks[evidence.positions] = np.arange(1, len(evidence.positions) + 1)
-    selected[choose(part.selection, evidence, part.table, run.part(0.9, 1)).selected] = 1
+    ranks[ranked.positions] = np.arange(1, len(ranked.positions) + 1)
+    selected[choose(part.selection, ranked, part.table, run.part(0.9, 1)).selected] = 1
     return standings[:, whole.positions]

@@ -1,7 +1,8 @@
 """A scored table, ready to be scored again on some of its rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -10,14 +11,17 @@ from relief_core.data.table import Flags, Floats, Indices, Table
 from relief_core.errors import InputError
 from relief_core.job.analyses.options import Stability, Validation
 from relief_core.job.analyses.splits import subsample
-from relief_core.job.decision import Findings, examine
-from relief_core.job.plan import Problem
+from relief_core.job.answer import Scored
 from relief_core.job.request import ScoreRequest
+from relief_core.preparation.prepared import Prepared
 from relief_core.preparation.target import Target
 from relief_core.runtime.run import Run
-from relief_core.selection.redundancy import MAX_LEVELS
-from relief_core.selection.rules import Evidence, Selection
+from relief_core.selection.rules import RankedFeatures, Selection
+from relief_core.stats.association import MAX_LEVELS
 from relief_core.stats.dependence import find_dependence
+
+# From some rows of the table and of the labels to their features in order.
+ScorePart: TypeAlias = Callable[[Table, Table, ScoreRequest, Run], RankedFeatures]
 
 _TARGET_BANDS = 5
 _FEWEST_ROWS = 4
@@ -40,29 +44,35 @@ class Study:
     categorical: Flags
     units: Indices
     strata: Indices
+    score: ScorePart
 
     @classmethod
-    def of(cls, findings: Findings, request: ScoreRequest, selection: Selection) -> Self:
-        problem, evidence = findings.weighing.problem, findings.evidence
-        table, columns = problem.table, np.sort(evidence.positions)
+    def of(
+        cls, scored: Scored, request: ScoreRequest, selection: Selection, score: ScorePart
+    ) -> Self:
+        prepared, ranked = scored.weighed.prepared, scored.ranked
+        table, columns = prepared.table, np.sort(ranked.positions)
         categorical = np.zeros(len(table.names), dtype=np.bool_)
-        categorical[evidence.positions] = evidence.categorical
+        categorical[ranked.positions] = ranked.categorical
         # What was inferred from the whole table must not be inferred otherwise from a part.
         settled = {
-            "task": problem.target.task,
+            "task": prepared.target.task,
             "features": [table.names[position] for position in columns.tolist()],
             "exclude": [],
             "min_variance": None,
+            "significance": selection.rule == "significant",
+            **dict.fromkeys(["validation", "stability", "comparison"], False),
         }
         return cls(
             table=table,
-            labels=_labels(problem, request),
+            labels=_labels(prepared, request),
             request=request.model_copy(update=settled),
             selection=selection,
             columns=columns,
             categorical=categorical,
-            units=_units(problem),
-            strata=_strata(problem.target),
+            units=_units(prepared),
+            strata=_strata(prepared.target),
+            score=score,
         )
 
     @property
@@ -99,17 +109,15 @@ class Study:
             return self
         return self.take(subsample(np.arange(n_rows), self.strata, wanted / n_rows, rng))
 
-    def evidence(self, analysis: str, run: Run) -> Evidence:
+    def ranked(self, analysis: str, run: Run) -> RankedFeatures:
         """Weighs these rows afresh, and tests them if the selection rule reads the test."""
-        test_run = run.part(0.6, 1) if self.selection.rule == "significant" else None
         try:
-            findings = examine(self.table, self.request, self.labels, run.part(0, 0.6), test_run)
+            return self.score(self.table, self.labels, self.request, run)
         except InputError as error:
             raise InputError(
                 f"`{analysis}` scores parts of the table, and one could not be scored. Add rows "
                 f"or groups, or leave `{analysis}` out. Of that part: {error}"
             ) from error
-        return findings.evidence
 
 
 def affordable_rows(width: int) -> int:
@@ -137,17 +145,19 @@ def check_subsamples(target: Target, options: Stability) -> None:
         )
 
 
-def _labels(problem: Problem, request: ScoreRequest) -> Table:
-    target = problem.target
+def _labels(prepared: Prepared, request: ScoreRequest) -> Table:
+    target = prepared.target
     levels = {0: target.labels} if target.task == "classification" else {}
-    if request.group is None or problem.groups is None:
+    if request.group is None or prepared.groups is None:
         return Table([request.target], target.values[:, None], levels)
-    values = np.column_stack([target.values, problem.groups])
+    values = np.column_stack([target.values, prepared.groups])
     return Table([request.target, request.group], values, levels)
 
 
-def _units(problem: Problem) -> Indices:
-    return find_dependence(problem).units if len(problem.columns) else np.arange(len(problem.rows))
+def _units(prepared: Prepared) -> Indices:
+    return (
+        find_dependence(prepared).units if len(prepared.columns) else np.arange(len(prepared.rows))
+    )
 
 
 def _strata(target: Target) -> Indices:

@@ -18,9 +18,9 @@ from relief_core.job.analyses.options import Validation
 from relief_core.job.analyses.results import Score, ValidationResult
 from relief_core.job.analyses.splits import assign_folds, generator
 from relief_core.job.analyses.study import Study
-from relief_core.job.decision import choose
 from relief_core.runtime.run import Run
-from relief_core.selection.rules import Evidence, soft_factors
+from relief_core.selection.choice import choose
+from relief_core.selection.rules import RankedFeatures, soft_factors
 
 _CURVE_POINTS = 12
 # Folds share training rows, so scores vary more than their standard errors say, and the best of a
@@ -82,25 +82,25 @@ class _Fold:
     training: Indices
     testing: Indices
 
-    def rank(self, sizes: list[int], run: Run) -> tuple[Evidence, Floats]:
+    def rank(self, sizes: list[int], run: Run) -> tuple[RankedFeatures, Floats]:
         """The ranking, and the test rows' gains at each size, with all, and with all weighted."""
         study = self.judge.study
-        evidence = study.take(self.training).evidence("validation", run.part(0, 0.4))
-        design = encode(study, evidence.positions, self.training)
+        ranked = study.take(self.training).ranked("validation", run.part(0, 0.4))
+        design = encode(study, ranked.positions, self.training)
         gains = {}
         all_sizes = sorted({*sizes, len(study.columns)})
         for done, size in enumerate(all_sizes, 1):
-            gains[size] = self._gains(design.of(evidence.positions[:size]), run)
+            gains[size] = self._gains(design.of(ranked.positions[:size]), run)
             run.report(0.4 + 0.6 * done / (len(all_sizes) + 1))
         factors = np.ones(len(study.table.names), dtype=np.float32)
-        factors[evidence.positions] = soft_factors(evidence.weights)
+        factors[ranked.positions] = soft_factors(ranked.weights)
         weighted = self._gains(design.matrix * factors[design.owners], run)
-        return evidence, np.array([*map(gains.get, sizes), gains[len(study.columns)], weighted])
+        return ranked, np.array([*map(gains.get, sizes), gains[len(study.columns)], weighted])
 
-    def select(self, evidence: Evidence, run: Run) -> tuple[int, Floats]:
+    def select(self, ranked: RankedFeatures, run: Run) -> tuple[int, Floats]:
         """How many features the job's selection keeps here, and the test rows' gains with them."""
         seen = self.judge.study.take(self.training)
-        choice = choose(seen.selection, evidence, seen.table, run)
+        choice = choose(seen.selection, ranked, seen.table, run)
         if self.options.lasso:
             choice = choice.without(
                 unused_by_lasso(seen, choice.selected, self.options.random_state)
@@ -127,8 +127,8 @@ def validate(study: Study, options: Validation, run: Run) -> ValidationResult:
     folds, sizes = _folds(judge, options, rng), _sizes(options, width)
     gains, rankings = np.empty((len(sizes) + 2, study.table.n_rows)), []
     for fold, part in zip(folds, _parts(run.part(0, 0.9), len(folds)), strict=True):
-        evidence, gains[:, fold.testing] = fold.rank(sizes, part)
-        rankings.append(evidence)
+        ranked, gains[:, fold.testing] = fold.rank(sizes, part)
+        rankings.append(ranked)
     everyone = np.arange(study.table.n_rows)
     curve = judge.curve(sizes, gains[:-2], everyone)
     return ValidationResult(
@@ -148,14 +148,18 @@ def validate(study: Study, options: Validation, run: Run) -> ValidationResult:
 
 
 def _score_selection(
-    folds: list[_Fold], rankings: list[Evidence], sizes: list[int], curve_gains: Floats, run: Run
+    folds: list[_Fold],
+    rankings: list[RankedFeatures],
+    sizes: list[int],
+    curve_gains: Floats,
+    run: Run,
 ) -> Score:
     judge = folds[0].judge
     gains, counts = np.empty(len(judge.target)), []
-    for fold, evidence, part in zip(folds, rankings, _parts(run, len(folds)), strict=True):
+    for fold, ranked, part in zip(folds, rankings, _parts(run, len(folds)), strict=True):
         # A size chosen on this fold's own scores would flatter the rule `cross_validated`.
         size = judge.best_size(judge.curve(sizes, curve_gains, fold.training))
-        count, gains[fold.testing] = fold.select(replace(evidence, validated_size=size), part)
+        count, gains[fold.testing] = fold.select(replace(ranked, validated_size=size), part)
         counts.append(count)
         part.report(1.0)
     return judge.score(sum(counts) / len(counts), gains, np.arange(len(gains)))

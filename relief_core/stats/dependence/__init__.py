@@ -12,7 +12,7 @@ import numpy as np
 
 from relief_core.data.notes import Note, counted
 from relief_core.data.table import Indices
-from relief_core.job.plan import Problem
+from relief_core.preparation.prepared import Prepared
 from relief_core.stats.dependence.copies import find_originals, find_replicates
 from relief_core.stats.dependence.order import find_block_length
 
@@ -70,18 +70,18 @@ class Dependence:
         return [Note(code=code, message=message) for code, message in found.items()]
 
 
-def find_dependence(problem: Problem, breaks: Sequence[int] = ()) -> Dependence:
+def find_dependence(prepared: Prepared, breaks: Sequence[int] = ()) -> Dependence:
     """`breaks` are the rows at which another file begins: a jump there is not time order."""
-    if not problem.space.n_features:
-        return Dependence(np.arange(problem.space.n_rows), problem.groups)
-    groups = problem.groups if problem.groups is not None and np.ptp(problem.groups) else None
-    unordered = Dependence(find_originals(problem, groups))
+    if not prepared.space.n_features:
+        return Dependence(np.arange(prepared.space.n_rows), prepared.groups)
+    groups = prepared.groups if prepared.groups is not None and np.ptp(prepared.groups) else None
+    unordered = Dependence(find_originals(prepared, groups))
     rows = unordered.distinct
     if groups is None:
-        groups = find_replicates(problem.space, rows)
+        groups = find_replicates(prepared.space, rows)
     series = np.searchsorted(np.asarray(breaks), rows, side="right")
     if groups is not None:
         series += groups[rows] * (len(breaks) + 1)
     by_series = np.argsort(series, kind="stable")
-    block_length = find_block_length(problem, rows[by_series], series[by_series])
+    block_length = find_block_length(prepared, rows[by_series], series[by_series])
     return Dependence(unordered.originals, groups, block_length)

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from relief_core.data.sampling import some_rows
 from relief_core.data.table import Floats, Indices
 from relief_core.engine.space import Space
 from relief_core.engine.twins import Fingerprints, cell_hash
-from relief_core.job.plan import Problem
+from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.compiling import kernel
 
 FEWEST_PATTERNS = 16
@@ -19,19 +20,19 @@ MOST_CHANCE_REPLICATES = 1e-4
 _LABEL_SALT = np.uint64(3)
 
 
-def find_originals(problem: Problem, groups: Indices | None) -> Indices:
+def find_originals(prepared: Prepared, groups: Indices | None) -> Indices:
     """For each row, the first row of which it is a copy, or else itself."""
-    everyone, labels = np.arange(problem.space.n_rows), problem.target.values
+    everyone, labels = np.arange(prepared.space.n_rows), prepared.target.values
     if groups is not None:
         labels = np.unique(labels + 1j * groups, return_inverse=True)[1].astype(np.float64)
-    twins = problem.space.twins(labels)
+    twins = prepared.space.twins(labels)
     if twins is None or not FEWEST_PATTERNS <= len(counts := _counts(twins)) < len(twins):
         return everyone
     # Equal counts are a designed experiment, or else `_by_chance` will see the copies.
     copies = int(np.gcd.reduce(counts)) if counts.min() < counts.max() else 1
     if copies > 1:
         return _deal(twins, copies)
-    return everyone if _by_chance(problem.space, labels) else twins
+    return everyone if _by_chance(prepared.space, labels) else twins
 
 
 def find_replicates(space: Space, rows: Indices) -> Indices | None:
@@ -79,8 +80,8 @@ def _by_chance(space: Space, labels: Floats) -> bool:
 
 
 def _some_rows(space: Space) -> Indices:
-    size = min(space.n_rows, SAMPLE_ROWS, max(FEWEST_PATTERNS, SAMPLE_CELLS // space.n_features))
-    return np.random.default_rng(0).choice(space.n_rows, size, replace=False)
+    size = min(SAMPLE_ROWS, max(FEWEST_PATTERNS, SAMPLE_CELLS // space.n_features))
+    return some_rows(space.n_rows, size)
 
 
 def _agreement(hashes: Fingerprints) -> Floats:

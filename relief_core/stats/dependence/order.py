@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from relief_core.data.sampling import some_rows
 from relief_core.data.table import Flags, Floats, Indices
 from relief_core.engine.space import Space
-from relief_core.job.plan import Problem
+from relief_core.preparation.prepared import Prepared
 from relief_core.stats.dependence.sorting import Sorting, find_sorting, is_sorted
 
 FEWEST_ROWS = 40
@@ -49,16 +50,16 @@ class _Anchors:
         return np.minimum(np.abs(steps, out=steps), 1, out=steps)
 
 
-def find_block_length(problem: Problem, rows: Indices, series: Indices) -> int:
+def find_block_length(prepared: Prepared, rows: Indices, series: Indices) -> int:
     """How many consecutive `rows` are alike, or 1. Each value of `series` is a run of its own."""
     n_series = 1 + int(np.count_nonzero(np.diff(series)))
     longest = min(len(rows) // FEWEST_BLOCKS, len(rows) // n_series // 2)
     if len(rows) < FEWEST_ROWS or longest < 2:
         return 1
-    target, by_target = problem.target, is_sorted(problem.target, rows)
+    target, by_target = prepared.target, is_sorted(prepared.target, rows)
     if by_target and target.task == "classification":
         series = series * len(target.labels) + target.classes[rows]
-    anchors = _anchors(problem.space, rows, series)
+    anchors = _anchors(prepared.space, rows, series)
     inside = np.diff(series[anchors.places]) == 0
     sorting = find_sorting(anchors.cells, anchors.space.features.categorical, inside)
     alike = _alike(anchors, sorting, longest, by_target and target.task == "regression")
@@ -70,9 +71,9 @@ def find_block_length(problem: Problem, rows: Indices, series: Indices) -> int:
 def _anchors(space: Space, rows: Indices, strata: Indices) -> _Anchors:
     if space.n_features > SAMPLE_FEATURES:
         space = space.select(np.linspace(0, space.n_features - 1, SAMPLE_FEATURES).astype(np.intp))
-    size = min(len(rows), SAMPLE_ROWS, SAMPLE_CELLS // space.n_features)
+    size = min(SAMPLE_ROWS, SAMPLE_CELLS // space.n_features)
     # Even spacing could fall in step with a period of the file.
-    places = np.sort(np.random.default_rng(0).choice(len(rows), size, replace=False))
+    places = some_rows(len(rows), size)
     return _Anchors(space, rows, strata, places, space.dense(rows[places]))
 
 

@@ -4,7 +4,7 @@ Two tests share the error rate: one of the feature on its own, and one among row
 in the other features. docs/significance.md has the method and its calibration.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri_exp
@@ -12,7 +12,7 @@ from scipy.stats import false_discovery_control
 
 from relief_core.data.notes import Note
 from relief_core.data.table import Floats
-from relief_core.job.plan import Problem
+from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.run import Run
 from relief_core.stats.dependence import find_dependence
 from relief_core.stats.significance.chances import best_of
@@ -32,30 +32,39 @@ LOWEST_Z = -4.0
 
 @dataclass(frozen=True)
 class Significance:
-    """The arrays are aligned with `problem.columns`, and hold no NaN."""
+    """The arrays are aligned with `prepared.columns`, and hold no NaN."""
 
     z_scores: Floats
     p_values: Floats
     q_values: Floats
     notes: list[Note]
 
+    def by_column(self, prepared: Prepared) -> "Significance":
+        """Over all the table's columns. One that is constant or left out has z 0, and p 1."""
+        return replace(
+            self,
+            z_scores=prepared.by_column(self.z_scores, 0.0),
+            p_values=prepared.by_column(self.p_values, 1.0),
+            q_values=prepared.by_column(self.q_values, 1.0),
+        )
 
-def assess(problem: Problem, run: Run) -> Significance:
-    count = problem.space.n_features
+
+def assess(prepared: Prepared, run: Run) -> Significance:
+    count = prepared.space.n_features
     if not count:
         return Significance(np.zeros(0), np.zeros(0), np.zeros(0), [])
-    dependence = find_dependence(problem)
+    dependence = find_dependence(prepared)
     notes = dependence.notes
 
-    sample = draw(problem, dependence, int(np.clip(MARGINAL_CELLS // count, *MARGINAL_ROWS)))
-    log_p, factors = marginal_test(problem, sample, run.part(0, 0.3))
+    sample = draw(prepared, dependence, int(np.clip(MARGINAL_CELLS // count, *MARGINAL_ROWS)))
+    log_p, factors = marginal_test(prepared, sample, run.part(0, 0.3))
     rows_read = [len(sample.rows)]
 
     size = min(len(dependence.distinct), LOCAL_ROWS, LOCAL_CELLS // count)
     if count > 1 and size >= max(FEWEST_LOCAL_ROWS, count / MOST_FEATURES_PER_ROW):
         if size < len(sample.rows):
-            sample = draw(problem, dependence, size)
-        local = local_test(problem, sample, factors, run.part(0.3, 1))
+            sample = draw(prepared, dependence, size)
+        local = local_test(prepared, sample, factors, run.part(0.3, 1))
         log_p = best_of(np.minimum(log_p, local), 0.5)
         rows_read.append(len(sample.rows))
     elif count > 1:

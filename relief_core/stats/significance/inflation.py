@@ -11,7 +11,7 @@ from scipy.linalg import orth
 from relief_core.data.table import Floats, Indices
 from relief_core.preparation.target import Target
 from relief_core.stats.dependence.sorting import is_sorted
-from relief_core.stats.significance.sample import Sample
+from relief_core.stats.significance.sample import TestedRows
 
 # Of a target that the file is sorted by, the noise is judged from this many of the slowest waves.
 SLOW_WAVES = 6
@@ -20,7 +20,7 @@ SLOW_WAVES = 6
 class Inflation:
     """Scores are centred, with one row for each feature or contrast and a column for each row."""
 
-    def __init__(self, sample: Sample, target: Target, target_scores: Floats) -> None:
+    def __init__(self, sample: TestedRows, target: Target, target_scores: Floats) -> None:
         self.sample, self.target_scores = sample, _unit_length(target_scores)
         self.length = fft.next_fast_len(len(sample.rows), real=True)
         self.sorted = sample.ordered and is_sorted(target, sample.rows)

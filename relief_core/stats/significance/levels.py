@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from relief_core.data.coding import mid_ranks
 from relief_core.data.table import Flags, Floats, Indices
 from relief_core.engine.space import Space
 from relief_core.preparation.target import Target
@@ -45,8 +46,7 @@ class Levels:
     @property
     def ranks(self) -> Floats:
         """The middle rank of each level, from 0 to 1."""
-        shares = self.shares
-        return np.asarray(shares.cumsum(axis=1) - shares / 2)
+        return mid_ranks(self.counts)
 
     def by_row(self, values: NDArray[Any], missing: float) -> NDArray[Any]:
         """Looks up a value for each column and level, giving one for each column and row."""
@@ -99,7 +99,10 @@ def cut_target(target: Target, rows: Indices) -> Levels:
 def _cut(
     cells: Floats, categorical: Flags, codes: NDArray[np.uint8], counts: Floats, sums: Floats
 ) -> Indices:
-    """Fills the last three, and returns each column's number of levels. A histogram ranks."""
+    """Fills the last three, and returns each column's number of levels.
+
+    A histogram stands in for the sort in `rank_cells`, which would take most of the test's time.
+    """
     n_rows, n_columns = cells.shape
     widths = np.ones(n_columns, np.intp)
     top = min(FINEST_HISTOGRAM, 16 * n_rows)

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from scipy.special import log_ndtr
 
 from relief_core.data.table import Floats, Indices
-from relief_core.job.plan import Problem
+from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.run import Run
 from relief_core.stats.significance.levels import Levels, cut_target, each_strip
 from relief_core.stats.significance.neighbours import FULL_DIFF, LANES, TILE, Grid, contributions
-from relief_core.stats.significance.sample import Sample
+from relief_core.stats.significance.sample import TestedRows
 
 # Ranks are stretched so that a number varies a distance about as much as a category does.
 STRETCH = 1.5
@@ -32,9 +32,9 @@ class _Places:
     variances: NDArray[np.float32]
 
 
-def local_test(problem: Problem, sample: Sample, factors: Floats, run: Run) -> Floats:
+def local_test(prepared: Prepared, sample: TestedRows, factors: Floats, run: Run) -> Floats:
     """Each feature's log p-value. `factors` are those that the marginal test found."""
-    grid = _grid(problem, sample, run.part(0, 0.1))
+    grid = _grid(prepared, sample, run.part(0, 0.1))
     strangers, n_rows = sample.strangers, len(sample.rows)
     blocks = [(first, min(first + BLOCK_ROWS, n_rows)) for first in range(0, n_rows, BLOCK_ROWS)]
     terms = np.zeros((n_rows, grid.cells.shape[1]), dtype=np.float32)
@@ -59,8 +59,8 @@ def _studentised(terms: NDArray[np.float32], total: Floats) -> Floats:
     return np.asarray(np.sign(total) * np.sqrt(max(len(terms) - 1.5, 0) * -np.log1p(-explained)))
 
 
-def _grid(problem: Problem, sample: Sample, run: Run) -> Grid:
-    count, n_rows = problem.space.n_features, len(sample.rows)
+def _grid(prepared: Prepared, sample: TestedRows, run: Run) -> Grid:
+    count, n_rows = prepared.space.n_features, len(sample.rows)
     cells, offsets, variances = np.zeros((3, n_rows, -(-count // LANES) * LANES), dtype=np.float32)
     columns = np.zeros((count, -(-n_rows // TILE) * TILE), dtype=np.uint16)
 
@@ -71,10 +71,10 @@ def _grid(problem: Problem, sample: Sample, run: Run) -> Grid:
         offsets[:, features] = levels.by_row(found.offsets, np.nan).T
         variances[:, features] = levels.by_row(found.variances, 0).T
 
-    each_strip(problem.space, sample.rows, run, fill)
+    each_strip(prepared.space, sample.rows, run, fill)
     cells[:, :count] = columns[:, :n_rows].T
     tiles = np.ascontiguousarray(columns.reshape(count, -1, TILE).swapaxes(0, 1))
-    target = cut_target(problem.target, sample.rows)
+    target = cut_target(prepared.target, sample.rows)
     labels = _places(target)
     apart = np.minimum(np.abs(labels.places.T - labels.places), FULL_DIFF)
     label_diffs = apart - labels.offsets - labels.offsets.T

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from scipy.special import log_ndtr
 
 from relief_core.data.table import Flags, Floats, Indices
-from relief_core.job.plan import Problem
+from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.compiling import kernel
 from relief_core.runtime.run import Run
 from relief_core.stats.significance.chances import as_normal, best_of
 from relief_core.stats.significance.inflation import Inflation
 from relief_core.stats.significance.levels import MISSING, Levels, cut_target, each_strip
-from relief_core.stats.significance.sample import Sample
+from relief_core.stats.significance.sample import TestedRows
 
 # A number's contrasts are its rank, its distance from the median in ranks (which sees a U shape),
 # its value (an effect in the far tail) and, for features, waves of so many half-periods in the
@@ -41,20 +41,20 @@ class _Contrasts:
     kurtosis: Floats
 
 
-def marginal_test(problem: Problem, sample: Sample, run: Run) -> tuple[Floats, Floats]:
+def marginal_test(prepared: Prepared, sample: TestedRows, run: Run) -> tuple[Floats, Floats]:
     """Each feature's log p-value, and the factor by which dependence widened its variance."""
-    target = cut_target(problem.target, sample.rows)
+    target = cut_target(prepared.target, sample.rows)
     inflation = None
     if sample.grouped or sample.ordered:
         whole = _contrasts(target, target.counts)
         scores = (whole.scores[0] - whole.mean.T)[:, target.codes[0]]
-        inflation = Inflation(sample, problem.target, scores)
-    log_p, factors = np.empty((2, problem.space.n_features))
+        inflation = Inflation(sample, prepared.target, scores)
+    log_p, factors = np.empty((2, prepared.space.n_features))
 
     def test(features: Indices, levels: Levels) -> None:
         log_p[features], factors[features] = _test(levels, target, inflation)
 
-    each_strip(problem.space, sample.rows, run, test)
+    each_strip(prepared.space, sample.rows, run, test)
     return log_p, factors
 
 

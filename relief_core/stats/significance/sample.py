@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from relief_core.data.sampling import balanced_quotas, draw_rows
 from relief_core.data.table import Indices
-from relief_core.job.plan import Problem
+from relief_core.preparation.prepared import Prepared
 from relief_core.stats.dependence import Dependence
 
 
 @dataclass(frozen=True)
-class Sample:
+class TestedRows:
     """`rows` are laid out unit by unit: single rows or groups at random, blocks of time in order.
 
     `unit_starts` are the places in `rows` at which each unit begins.
@@ -31,13 +32,15 @@ class Sample:
         return np.repeat(starts, sizes)
 
 
-def draw(problem: Problem, dependence: Dependence, size: int) -> Sample:
+def draw(prepared: Prepared, dependence: Dependence, size: int) -> TestedRows:
     """At most `size` rows, none a copy of another."""
-    generator = np.random.default_rng(problem.seed)
+    generator = np.random.default_rng(prepared.seed)
     rows = generator.permutation(dependence.distinct)
     # Favouring a class would crowd the sample into the times when it occurs.
-    if len(rows) > size and problem.target.task == "classification" and not dependence.ordered:
-        rows = rows[_evenly_by_class(problem.target.classes[rows], size)]
+    if len(rows) > size and prepared.target.task == "classification" and not dependence.ordered:
+        classes = prepared.target.classes[rows]
+        quotas = balanced_quotas(np.bincount(classes), size)
+        rows = rows[np.sort(draw_rows(classes, quotas, generator))]
     rows = np.sort(rows[:size]) if dependence.ordered else rows[:size]
     grouped = dependence.groups is not None
     units = dependence.units[rows]
@@ -45,18 +48,4 @@ def draw(problem: Problem, dependence: Dependence, size: int) -> Sample:
         units = generator.permutation(units.max() + 1)[units]
         together = np.argsort(units, kind="stable")
         rows, units = rows[together], units[together]
-    return Sample(rows, np.flatnonzero(np.diff(units, prepend=-1)), grouped, dependence.ordered)
-
-
-def _evenly_by_class(classes: Indices, size: int) -> Indices:
-    """Places of about the same number of rows from each class, so a rare class is kept whole."""
-    counts = np.bincount(classes)
-    ordered = np.sort(counts)
-    spare = size - (ordered.cumsum() - ordered)
-    quota = (spare / np.arange(len(counts), 0, -1)).max()
-    # Taking each class's first rows would leave only the rare classes at the end.
-    turns = np.empty(len(classes))
-    by_class = np.argsort(classes.astype(np.min_scalar_type(len(counts))), kind="stable")
-    turns[by_class] = np.arange(len(classes)) - np.repeat(counts.cumsum() - counts, counts)
-    rates = np.minimum(quota / np.maximum(counts, 1), 1)[classes]
-    return np.flatnonzero(np.floor((turns + 1) * rates) > np.floor(turns * rates))
+    return TestedRows(rows, np.flatnonzero(np.diff(units, prepend=-1)), grouped, dependence.ordered)

@@ -9,8 +9,8 @@ from statistics import NormalDist
 
 import numpy as np
 
+from relief_core.job.reselection import reselect
 from relief_core.job.result import Feature, Ranking
-from relief_core.job.scoring import reselect
 from relief_core.reading.files import load_table
 from relief_core.selection.rules import FALSE_DISCOVERY_RATE, Selection
 from relief_service.pages.charts import Axis, Plot

@@ -11,7 +11,8 @@ from relief_core.data.notes import Note
 from relief_core.data.table import ColumnType, Flags, Indices, Table
 from relief_core.drift import concatenate, freeze, passed_over
 from relief_core.errors import InputError, unknown_column
-from relief_core.job.plan import plan, prepare
+from relief_core.job.plan import plan
+from relief_core.job.prepare import prepare
 from relief_core.job.request import ScoreRequest
 from relief_core.preparation.target import Task
 from relief_core.reading.limits import NoRows
@@ -71,10 +72,10 @@ class Frame:
     def like(self) -> Table:
         """Without identifiers, which an export may number afresh each time."""
         planned = plan(self.baseline, self.request)
-        problem = prepare(planned, self.run.part(0, 0))
+        prepared = prepare(planned, self.run.part(0, 0))
         named = [self.request.target, self.request.group, *(planned.algorithm.multipliers or ())]
         positions = {self.baseline.positions[name] for name in named if name is not None}
-        positions.update(problem.columns.tolist(), problem.constant.tolist())
+        positions.update(prepared.columns.tolist(), prepared.constant.tolist())
         return freeze(self.baseline, self.request).take_columns(sorted(positions))
 
     def join(self, tables: Sequence[Table]) -> Table:

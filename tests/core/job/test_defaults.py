@@ -8,8 +8,8 @@ from scipy import sparse
 
 from relief_core.data.table import Table
 from relief_core.errors import InputError
-from relief_core.job.question import WeighRequest
-from relief_core.job.weighing import weigh
+from relief_core.job.request import WeighRequest
+from relief_core.job.steps import weigh
 from relief_core.runtime.run import Run
 
 
@@ -23,8 +23,8 @@ class Outcome:
         self.dropped_in = dict(zip(names, weighing.dropped_in, strict=True))
         self.ranking = [names[position] for position in weighing.ranking]
         self.notes = {note.code: note.message for note in weighing.notes}
-        self.excluded = {column.name: column.reason for column in weighing.problem.excluded}
-        self.target, self.algorithm = weighing.problem.target, weighing.algorithm
+        self.excluded = {column.name: column.reason for column in weighing.prepared.excluded}
+        self.target, self.algorithm = weighing.prepared.target, weighing.algorithm
 
 
 @pytest.fixture
@@ -251,6 +251,6 @@ def test_a_sparse_table_is_filtered_and_clipped_as_a_dense_one(random):
         for wrap in (np.asarray, sparse.csc_array)
     )
     assert "outliers_clipped" in [note.code for note in dense.notes]
-    assert dense.problem.excluded
-    assert (thin.notes, thin.problem.excluded) == (dense.notes, dense.problem.excluded)
+    assert dense.prepared.excluded
+    assert (thin.notes, thin.prepared.excluded) == (dense.notes, dense.prepared.excluded)
     assert_allclose(thin.weights, dense.weights, atol=1e-12)

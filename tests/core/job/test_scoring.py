@@ -10,9 +10,9 @@ from relief_core.engine import search
 from relief_core.errors import InputError
 from relief_core.job import result as ranking_models
 from relief_core.job.analyses import options, results
+from relief_core.job.reselection import reselect
 from relief_core.job.result import Ranking
-from relief_core.job.scoring import check, reselect, score
-from relief_core.job.weighing import weigh
+from relief_core.job.steps import check, score, weigh
 from relief_core.runtime.run import Run
 from relief_core.selection.rules import Selection
 from tests.core.scoring_cases import interaction, linear, pure_noise, request_of, scored, table_of
@@ -177,7 +177,7 @@ def test_only_the_weights_are_shared_and_under_the_keys_that_helpers_use(monkeyp
 def test_a_job_without_analyses_loads_neither_scikit_learn_nor_the_service():
     program = """
 import sys
-from relief_core.job import scoring
+from relief_core.job import steps
 from tests.core.scoring_cases import interaction, scored
 scored(interaction(), significance=False)
 print(*{name.split(".")[0] for name in sys.modules})

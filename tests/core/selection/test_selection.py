@@ -3,7 +3,13 @@ import pytest
 from pydantic import ValidationError
 
 from relief_core.errors import InputError
-from relief_core.selection.rules import Evidence, Selection, apply_rule, shares_of, soft_factors
+from relief_core.selection.rules import (
+    RankedFeatures,
+    Selection,
+    apply_rule,
+    shares_of,
+    soft_factors,
+)
 
 WEIGHTS = [0.5, 0.3, 0.1, 0.06, 0.04, 0.0, -0.2]
 
@@ -11,7 +17,7 @@ WEIGHTS = [0.5, 0.3, 0.1, 0.06, 0.04, 0.0, -0.2]
 def kept(weights, rule, value=None, **known):
     count = len(weights)
     known.setdefault("dropped_in", np.zeros(count, int))
-    evidence = Evidence(np.arange(count), np.zeros(count, bool), np.array(weights), **known)
+    evidence = RankedFeatures(np.arange(count), np.zeros(count, bool), np.array(weights), **known)
     selection = Selection(rule=rule, value=value).resolved("significant")
     return np.flatnonzero(apply_rule(selection, evidence)).tolist()
 

@@ -11,7 +11,7 @@ from relief_core.errors import InputError
 from relief_core.job.analyses import study as studies
 from relief_core.job.analyses.design import encode
 from relief_core.job.analyses.splits import assign_folds, generator, subsample
-from relief_core.job.decision import examine
+from relief_core.job.steps import run_job, score_part
 from relief_core.runtime.run import Run
 from relief_core.selection.rules import Selection
 from tests.core.scoring_cases import (
@@ -29,8 +29,8 @@ TOP_TWO = {"rule": "top_k", "value": 2}
 
 def study_of(columns):
     request = request_of()
-    findings = examine(table_of(**columns), request, None, Run(threads=1), None)
-    return studies.Study.of(findings, request, Selection(**TOP_TWO))
+    answer = run_job(table_of(**columns), request, Run(threads=1))
+    return studies.Study.of(answer.scored, request, Selection(**TOP_TWO), score_part)
 
 
 def test_splits_keep_units_whole_and_spread_a_rare_class():

@@ -5,7 +5,8 @@ import pytest
 from sklearn.datasets import load_breast_cancer
 
 from benchmarks.calibration_cases import Draw, class_of_8, coin, wander
-from relief_core.job.plan import plan, prepare
+from relief_core.job.plan import plan
+from relief_core.job.prepare import prepare
 from relief_core.runtime.run import Run
 from relief_core.stats.dependence import find_dependence
 
@@ -16,8 +17,8 @@ def rng():
 
 
 def dependence(features, target, breaks=(), **more):
-    problem = prepare(plan(*Draw(features, target, **more).job()), Run(threads=1))
-    return find_dependence(problem, breaks)
+    prepared = prepare(plan(*Draw(features, target, **more).job()), Run(threads=1))
+    return find_dependence(prepared, breaks)
 
 
 def codes(found):

@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 
 from relief_core.runtime.run import Run
-from relief_core.selection.redundancy import Profiles, find_leaders
+from relief_core.selection.redundancy import find_leaders
+from relief_core.stats.association import Profiles
 from tests.core.scoring_cases import table_of
 
 ROWS = 400

@@ -17,7 +17,8 @@ from benchmarks.calibration_cases import (
     plain,
     wander,
 )
-from relief_core.job.plan import plan, prepare
+from relief_core.job.plan import plan
+from relief_core.job.prepare import prepare
 from relief_core.runtime.run import Run
 from relief_core.stats import significance
 from relief_core.stats.dependence import find_dependence
@@ -33,14 +34,14 @@ def rng():
     return np.random.default_rng(0)
 
 
-def problem_of(draw, wrap=np.asarray, **options):
+def prepared_of(draw, wrap=np.asarray, **options):
     table, request = draw.job()
     table = replace(table, values=wrap(table.values))
     return prepare(plan(table, request.model_copy(update=options)), ALONE)
 
 
 def assessed(draw, run=ALONE, **options):
-    return assess(problem_of(draw, **options), run)
+    return assess(prepared_of(draw, **options), run)
 
 
 def clear_winners(found):
@@ -73,9 +74,9 @@ def test_neighbours_are_those_found_with_the_feature_removed(n_rows, width, rng)
         np.arange(width) % 2, rng.normal(size=(n_rows, width)), rng.integers(0, 4, (n_rows, width))
     )
     features[rng.random(features.shape) < 0.05] = np.nan
-    problem = problem_of(Draw(features, rng.integers(0, 3, n_rows), categorical=[0]))
-    sample = draw_sample(problem, find_dependence(problem), n_rows)
-    grid = local._grid(problem, sample, ALONE)
+    prepared = prepared_of(Draw(features, rng.integers(0, 3, n_rows), categorical=[0]))
+    sample = draw_sample(prepared, find_dependence(prepared), n_rows)
+    grid = local._grid(prepared, sample, ALONE)
     terms = np.zeros_like(grid.cells)
     neighbours.contributions(grid, sample.strangers, 0, len(terms), terms)
     for row in (20, 64, len(terms) // 2, len(terms) - 1):
@@ -85,9 +86,9 @@ def test_neighbours_are_those_found_with_the_feature_removed(n_rows, width, rng)
 
 
 def test_the_grid_centres_every_diff_and_knows_its_variance(rng):
-    problem = problem_of(mixed(rng))
-    grid = local._grid(problem, draw_sample(problem, find_dependence(problem), 400), ALONE)
-    for feature in range(problem.space.n_features):
+    prepared = prepared_of(mixed(rng))
+    grid = local._grid(prepared, draw_sample(prepared, find_dependence(prepared), 400), ALONE)
+    for feature in range(prepared.space.n_features):
         known = ~np.isnan(grid.offsets[:, feature])
         cells, offsets = grid.cells[known, feature], grid.offsets[known, feature]
         diffs = np.minimum(abs(cells - cells[:, None]), neighbours.FULL_DIFF)
@@ -137,7 +138,7 @@ def test_threads_and_column_order_change_nothing_but_the_seed_does(rng):
     assert assessed(draw, Run(threads=3)).z_scores.tolist() == found.tolist()
     backwards = assessed(replace(draw, features=draw.features[:, ::-1])).z_scores
     assert backwards[::-1] == pytest.approx(found, abs=1e-9)
-    assert assess(replace(problem_of(draw), seed=1), ALONE).z_scores.tolist() != found.tolist()
+    assert assess(replace(prepared_of(draw), seed=1), ALONE).z_scores.tolist() != found.tolist()
 
 
 def test_a_sparse_table_gives_what_its_dense_twin_does(rng):
@@ -236,11 +237,11 @@ def test_a_long_table_is_sampled_and_its_rare_class_kept_whole(rng, monkeypatch)
     monkeypatch.setattr(significance, "LOCAL_ROWS", 500)
     features, target = rng.normal(size=(50_000, 4)), rng.permutation(50_000) < 40
     features[:, 0] += 2 * target
-    problem = problem_of(Draw(features, target))
-    rows = draw_sample(problem, find_dependence(problem), 1000).rows
+    prepared = prepared_of(Draw(features, target))
+    rows = draw_sample(prepared, find_dependence(prepared), 1000).rows
     assert 990 <= len(rows) <= 1000
     assert target[rows].sum() == 40
-    found = assess(problem, ALONE)
+    found = assess(prepared, ALONE)
     assert clear_winners(found) == [0]
     assert codes(found) == ["significance_sampled"]
 
@@ -270,9 +271,9 @@ def test_any_table_gets_finite_results(n_rows, width, levels, gaps, groups, task
     features[rng.random(features.shape) < gaps] = np.nan
     target = np.arange(n_rows) * 2 // n_rows if in_order else coin(rng, n_rows)
     grouping = rng.integers(0, groups, n_rows) if groups else None
-    problem = problem_of(Draw(features, target, categorical=[0], groups=grouping), task=task)
-    found = assess(problem, ALONE)
-    assert len(found.z_scores) == len(problem.columns)
+    prepared = prepared_of(Draw(features, target, categorical=[0], groups=grouping), task=task)
+    found = assess(prepared, ALONE)
+    assert len(found.z_scores) == len(prepared.columns)
     assert np.isfinite(found.z_scores).all()
     assert ((found.p_values > 0) & (found.p_values <= found.q_values + 1e-12)).all()
     assert (found.q_values <= 1).all()

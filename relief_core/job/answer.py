@@ -1,0 +1,103 @@
+"""What a job found, in arrays. Selectors read them as they are, and HTTP as a `Ranking`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from relief_core.data.notes import Note
+from relief_core.job.analyses.results import ComparisonResult, StabilityResult, ValidationResult
+from relief_core.job.result import Feature, Ranking, RedundantGroup, SignificanceSummary
+from relief_core.job.weights import ColumnWeights
+from relief_core.selection.choice import Choice
+from relief_core.selection.rules import FALSE_DISCOVERY_RATE, RankedFeatures, Selection, shares_of
+from relief_core.stats.significance import Significance
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The features before any is selected. `significance` is by table column, like the weights."""
+
+    weighed: ColumnWeights
+    significance: Significance | None
+    ranked: RankedFeatures
+
+
+@dataclass(frozen=True)
+class Answer:
+    scored: Scored
+    selection: Selection
+    choice: Choice
+    validation: ValidationResult | None
+    stability: StabilityResult | None
+    comparison: ComparisonResult | None
+
+    @property
+    def notes(self) -> list[Note]:
+        significance = self.scored.significance
+        notes = [*self.scored.weighed.notes, *(significance.notes if significance else ())]
+        if not len(self.choice.selected):
+            message = f"The rule `{self.selection.rule}` selected no feature."
+            if self.selection.rule in ("significant", "cross_validated"):
+                message += " None stands out from noise: the order of the weights may be chance."
+            notes.append(Note(code="nothing_selected", message=message))
+        return notes
+
+    def to_ranking(self, target: str) -> Ranking:
+        prepared = self.scored.weighed.prepared
+        names = prepared.table.names
+        return Ranking(
+            target=target,
+            task=prepared.target.task,
+            algorithm=self.scored.weighed.algorithm,
+            rows_used=prepared.target.n_rows,
+            selection=self.selection,
+            selected=[names[position] for position in self.choice.selected.tolist()],
+            features=self._features(),
+            redundant_groups=[
+                RedundantGroup(kept=kept, redundant=redundant)
+                for kept, redundant in self.choice.groups(names).items()
+            ],
+            excluded=prepared.excluded,
+            notes=self.notes,
+            significance=self._summary(),
+            validation=self.validation,
+            stability=self.stability,
+            comparison=self.comparison,
+        )
+
+    def _features(self) -> list[Feature]:
+        ranked, significance = self.scored.ranked, self.scored.significance
+        names = self.scored.weighed.prepared.table.names
+        order, leader_of = ranked.positions, self.choice.redundant
+        columns = {
+            "name": [names[position] for position in order.tolist()],
+            "type": np.where(ranked.categorical, "categorical", "numeric").tolist(),
+            "weight": ranked.weights.tolist(),
+            "rank": range(1, len(order) + 1),
+            "share": shares_of(ranked.weights).tolist(),
+            "selected": np.isin(order, self.choice.selected).tolist(),
+            "dropped_in_round": [number or None for number in ranked.dropped_in.tolist()],
+            "redundant_with": [
+                names[leader_of[position]] if position in leader_of else None
+                for position in order.tolist()
+            ],
+        }
+        if significance:
+            columns["z_score"] = significance.z_scores[order].tolist()
+            columns["p_value"] = significance.p_values[order].tolist()
+            columns["q_value"] = significance.q_values[order].tolist()
+        return [
+            Feature.model_validate(dict(zip(columns, values, strict=True)))
+            for values in zip(*columns.values(), strict=True)
+        ]
+
+    def _summary(self) -> SignificanceSummary | None:
+        significance = self.scored.significance
+        if significance is None:
+            return None
+        z_scores = significance.z_scores[significance.q_values <= FALSE_DISCOVERY_RATE]
+        return SignificanceSummary(
+            tested=len(self.scored.weighed.prepared.columns),
+            significant=len(z_scores),
+            z_cut=float(z_scores.min()) if len(z_scores) else None,
+        )

@@ -1,0 +1,121 @@
+"""A job from top to bottom. HTTP and the selectors both come through here.
+
+The analyses that train models are imported where they are used, since scikit-learn takes a second
+to load.
+"""
+
+from dataclasses import replace
+
+from relief_core.data.notes import listed
+from relief_core.data.table import Table
+from relief_core.errors import InputError
+from relief_core.job.analyses.options import Comparison, Stability, Validation, options_of
+from relief_core.job.analyses.stability import measure_stability
+from relief_core.job.analyses.study import Study
+from relief_core.job.answer import Answer, Scored
+from relief_core.job.budget import Budget
+from relief_core.job.plan import Plan, plan
+from relief_core.job.prepare import prepare
+from relief_core.job.request import ScoreRequest, WeighRequest
+from relief_core.job.result import Ranking
+from relief_core.job.weights import ColumnWeights, weigh_columns
+from relief_core.runtime.cost import Cost
+from relief_core.runtime.run import Run
+from relief_core.selection.choice import choose
+from relief_core.selection.rules import RankedFeatures
+from relief_core.stats.significance import assess
+
+PREPARATION_SHARE = 0.03
+
+
+def check(table: Table, request: ScoreRequest) -> Cost:
+    """Refuses what is knowable at submission, from the names, levels and target alone."""
+    return Budget(plan(table, request), request).cost
+
+
+def score(table: Table, request: ScoreRequest, run: Run) -> Ranking:
+    """The result that HTTP returns."""
+    ranking = run_job(table, request, run).to_ranking(request.target)
+    run.report(1.0)
+    return ranking
+
+
+def weigh(table: Table, request: WeighRequest, run: Run) -> ColumnWeights:
+    """The weights alone, which is the step that other processes help with."""
+    return _weigh(plan(table, request), run)
+
+
+def run_job(table: Table, request: ScoreRequest, run: Run, labels: Table | None = None) -> Answer:
+    """`labels` holds the target and group columns, where `table` does not."""
+    planned = plan(table, request, labels)
+    budget = Budget(planned, request)
+    scored = _score_features(planned, request, budget, run)
+    ranked, selection = scored.ranked, request.selection.resolved(request.default_rule)
+
+    validation = stability = comparison = None
+    if request.validation or request.stability or request.comparison:
+        study = Study.of(scored, request, selection, score_part)
+
+    if request.validation:
+        from relief_core.job.analyses.validation import validate
+
+        options = options_of(request.validation, Validation)
+        validation = validate(study, options, budget.part("validation", run))
+        ranked = replace(ranked, validated_size=validation.best_size)
+
+    choice = choose(selection, ranked, table, budget.part("selection", run))
+
+    if validation and validation.lasso:
+        from relief_core.job.analyses.lasso import unused_by_lasso
+
+        pruned = unused_by_lasso(study, choice.selected, validation.random_state)
+        validation = validation.model_copy(update={"pruned": study.names(pruned)})
+        choice = choice.without(pruned)
+
+    if request.stability:
+        subsamples = options_of(request.stability, Stability)
+        stability = measure_stability(study, ranked, subsamples, budget.part("stability", run))
+
+    if request.comparison:
+        from relief_core.job.analyses.comparison import compare
+
+        seeded, part = options_of(request.comparison, Comparison), budget.part("comparison", run)
+        comparison = compare(study, ranked, choice.selected, seeded, part)
+
+    return Answer(scored, selection, choice, validation, stability, comparison)
+
+
+def _score_features(planned: Plan, request: ScoreRequest, budget: Budget, run: Run) -> Scored:
+    """Weighs, tests and ranks."""
+    weighed = _weigh(planned, budget.part("weights", run))
+    prepared, order = weighed.prepared, weighed.ranking
+    if not len(order):
+        left_out = [f"{column.name} ({column.reason})" for column in prepared.excluded]
+        raise InputError(
+            f"No column is left to score, as all were excluded: {listed(left_out)}. Name an "
+            "identifier in `features` to keep it, or relax `min_variance` or `max_missing`."
+        )
+
+    significance = None
+    if request.significance:
+        significance = assess(prepared, budget.part("significance", run)).by_column(prepared)
+
+    ranked = RankedFeatures(
+        positions=order,
+        categorical=planned.categorical[order],
+        weights=weighed.weights[order],
+        dropped_in=weighed.dropped_in[order],
+        q_values=significance.q_values[order] if significance else None,
+    )
+    return Scored(weighed, significance, ranked)
+
+
+def _weigh(planned: Plan, run: Run) -> ColumnWeights:
+    prepared = prepare(planned, run.part(0, 0))
+    return weigh_columns(prepared, planned.algorithm, run.part(PREPARATION_SHARE, 1))
+
+
+def score_part(table: Table, labels: Table, request: ScoreRequest, run: Run) -> RankedFeatures:
+    """What an analysis repeats on some of the rows."""
+    planned = plan(table, request, labels)
+    return _score_features(planned, request, Budget(planned, request), run).ranked
