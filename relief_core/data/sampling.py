@@ -17,7 +17,7 @@ def draw_rows(strata: Indices, quotas: Indices, random: np.random.Generator) -> 
 def proportional_quotas(sizes: Indices, total: int) -> Indices:
     """A stratum too small for a row still gets one."""
     bounds = np.round(sizes.cumsum() * total / sizes.sum()).astype(np.intp)
-    return np.maximum(np.diff(bounds, prepend=0), 1)
+    return np.asarray(np.maximum(np.diff(bounds, prepend=0), 1))
 
 
 def balanced_quotas(sizes: Indices, total: int) -> Indices:

@@ -108,7 +108,7 @@ def _bins(column: Floats, categorical: bool) -> Indices:
     count = min(_MAX_BINS, max(2, round(len(column) ** (1 / 3))))
     if categorical or len(np.unique(column[~np.isnan(column)])) <= count:
         return common_levels(column, MAX_LEVELS) + 1
-    return np.nan_to_num(1 + rank_cells(column) * count).astype(np.intp)
+    return np.asarray(np.nan_to_num(1 + rank_cells(column) * count), np.intp)
 
 
 def _information(first: Indices, second: Indices) -> float:
