@@ -4,20 +4,20 @@
 algorithm. They are loaded on first use, so that the service need not load scikit-learn.
 """
 
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING
 
+if TYPE_CHECKING:
+    from relief_core.estimators import *  # noqa: F403
+else:
 
-def __getattr__(name: str) -> Any:
-    # Python also asks here for submodules, before it imports them.
-    if name[:1].isupper() or name == "__all__":
-        from relief_core.estimators.selectors import SELECTORS
+    def __getattr__(name: str) -> object:
+        # Python also asks here for submodules, before it imports them.
+        if name[:1].isupper() or name == "__all__":
+            estimators = import_module("relief_core.estimators")
+            if name in ("__all__", *estimators.__all__):
+                return getattr(estimators, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
-        if name == "__all__":
-            return list(SELECTORS)
-        if name in SELECTORS:
-            return SELECTORS[name]
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return [*globals(), *__getattr__("__all__")]
+    def __dir__() -> list[str]:
+        return [*globals(), *__getattr__("__all__")]

@@ -1,4 +1,4 @@
-"""The Relief family. Declaring a class with a `name` adds it to HTTP, OpenAPI and Python."""
+"""The Relief family. A class declared here with a `name` joins HTTP, OpenAPI and Python."""
 
 from typing import TYPE_CHECKING
 

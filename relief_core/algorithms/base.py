@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from inspect import get_annotations
 from typing import Annotated, Any, ClassVar, TypeAlias, get_args
 
 import numpy as np
@@ -47,8 +48,11 @@ class Algorithm(Options):
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
-        for name in get_args(cls.model_fields["name"].annotation):
-            ALGORITHMS[name] = cls
+        """Registers this package's declarations. A user's subclass changes nothing."""
+        if cls.__module__.startswith(f"{__package__}.") and "name" in get_annotations(cls):
+            (name,) = get_args(cls.model_fields["name"].annotation)
+            if ALGORITHMS.setdefault(name, cls) is not cls:
+                raise TypeError(f"{ALGORITHMS[name].__name__} already has the name {name!r}.")
 
     @property
     def rule(self) -> "Algorithm":

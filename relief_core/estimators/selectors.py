@@ -7,23 +7,24 @@ from typing import Any, ClassVar, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from numpy.typing import NDArray
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from relief_core.algorithms import ALGORITHMS, Algorithm
-from relief_core.data.table import Flags, Floats, Table
+from relief_core.data.table import Flags, Floats, Indices, Table
 from relief_core.errors import InputError
 from relief_core.estimators.parameters import (
     JOB_PARAMETERS,
+    SHARED_OPTIONS,
     Parameter,
-    algorithm_parameters,
-    build_request,
     changed,
-    thread_count,
+    own_parameters,
 )
 from relief_core.job.answer import Answer
+from relief_core.job.arguments import algorithm_settings, score_request, thread_count
 from relief_core.job.steps import run_job
 from relief_core.reading.frames import (
     NumberedNames,
@@ -65,6 +66,16 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     _algorithm_name: ClassVar[str]
     _algorithm_parameters: ClassVar[list[Parameter]]
+    _output: str | None = None
+
+    feature_importances_: Floats
+    z_scores_: Floats
+    p_values_: Floats
+    q_values_: Floats
+    ranking_: Indices
+    support_: Flags
+    n_features_in_: int
+    feature_names_in_: NDArray[np.object_]
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Scores the columns of X against y. Rows with equal `groups` are not independent."""
@@ -74,14 +85,14 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         names = self.feature_names_in_.tolist() if named else NumberedNames(matrix.shape[1])
         taken = names if named else ()
         settings = changed(self, JOB_PARAMETERS)
+        run = Run(thread_count(settings.pop("n_jobs", None)))
         settings |= {"algorithm": self._algorithm(), "target": _unused_name("y", taken)}
         vectors = {settings["target"]: y}
         if groups is not None:
             settings["group"] = _unused_name("groups", taken)
             vectors[settings["group"]] = groups
-        request = build_request(settings, names)
+        request = score_request(settings, names, type(self).__name__)
         table = feature_table(matrix, names, request.features, request.exclude)
-        run = Run(thread_count(settings.get("n_jobs")))
         labels = label_table(vectors, table.n_rows)
         self._remember(run_job(table, request, run, labels), table)
         return self
@@ -97,11 +108,19 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         if not kept:
             warnings.warn("No features were selected: see `notes_`.", stacklevel=3)
             return np.empty((len(frame), 0))
-        output = _get_output_config("transform", self)["dense"]
+        output = self._output or get_config()["transform_output"]
         reduced = frame[:, kept]
         if output == "default":
             return reduced.to_numpy()
         return reduced.to_pandas() if output == "pandas" else reduced.to_polars()
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Makes `transform` return "pandas" or "polars" frames, or the "default" arrays."""
+        # scikit-learn has no public way to read the choice back.
+        if transform is not None:
+            self._output = transform
+        super().set_output(transform=transform)
+        return self
 
     def set_params(self, **params: Any) -> Self:
         """Sets parameters. `base__n_neighbors` works even where `base` is None or a dict."""
@@ -116,14 +135,14 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         shares[scored] = shares_of(self.feature_importances_[scored])
         return shares
 
+    def as_algorithm(self, role: str, owner: str) -> dict[str, Any]:
+        """This selector's algorithm, where it is the `role` of `owner`, which runs the job."""
+        if misplaced := changed(self, JOB_PARAMETERS).keys() - {"n_jobs"}:
+            raise InputError(f"Set `{min(misplaced)}` on {owner}, not on `{role}`.")
+        return self._algorithm()
+
     def _algorithm(self) -> dict[str, Any]:
-        settings = changed(self, self._algorithm_parameters)
-        if "base" in settings:
-            base = _as_selector(settings["base"])
-            if misplaced := changed(base, JOB_PARAMETERS).keys() - {"n_jobs"}:
-                raise InputError(f"Set `{min(misplaced)}` on {type(self).__name__}, not on `base`.")
-            settings["base"] = base._algorithm()
-        return {"name": self._algorithm_name, **settings}
+        return {"name": self._algorithm_name, **changed(self, self._algorithm_parameters)}
 
     def _remember(self, answer: Answer, table: Table) -> None:
         weighed, significance = answer.scored.weighed, answer.scored.significance
@@ -149,6 +168,10 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "support_")
         return self.support_
 
+    def __sklearn_clone__(self) -> Self:
+        copy: Self = super().__sklearn_clone__()
+        return copy.set_output(transform=self._output)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
@@ -164,41 +187,38 @@ def _as_selector(base: Any) -> Selector:
     """From a selector, an algorithm's name, or its HTTP object."""
     if isinstance(base, Selector):
         return base
-    settings = dict(base) if isinstance(base, dict | Algorithm) else {"name": base or "auto"}
-    name = settings.pop("name", None)
-    if not isinstance(name, str) or name not in ALGORITHMS:
-        raise InputError(
-            f"`base` is {base!r}. Give a selector, such as MultiSURF(), or a dict with its "
-            "`name`, such as {'name': 'multisurf'}."
-        )
+    settings = algorithm_settings(base or "auto", "base", "the wrapper")
+    name = settings.pop("name")
+    if name not in list(ALGORITHMS):
+        raise InputError(f"`base` is {name!r}. Choose among {', '.join(ALGORITHMS)}.")
     selector: Selector = SELECTORS[ALGORITHMS[name].__name__]()
     return selector.set_params(**settings)
 
 
 def _selector_for(name: str, model: type[Algorithm]) -> type[Selector]:
     """A dataclass has just the `__init__` that scikit-learn asks for, with a real signature."""
-    own = algorithm_parameters(model)
+    own = [*own_parameters(model), *SHARED_OPTIONS]
     parameters = [*own, *JOB_PARAMETERS]
     sections = [
         inspect.cleandoc(model.__doc__ or ""),
         "\n".join(["Parameters", "----------", *(each.document() for each in parameters)]),
         inspect.cleandoc(Selector.__doc__ or ""),
     ]
-    return make_dataclass(
+    selector = make_dataclass(
         model.__name__,
-        [(p.name, Any, field(default=p.default, kw_only=p.name != "base")) for p in parameters],
+        [(p.name, Any, field(default=p.default, kw_only=p.keyword_only)) for p in parameters],
         bases=(Selector,),
         namespace={
             "__doc__": "\n\n".join(sections),
-            "__module__": __name__,
             "_algorithm_name": name,
             "_algorithm_parameters": own,
         },
         repr=False,
         eq=False,
     )
+    # pickle finds a class by its module, and the public one will not move.
+    selector.__module__ = "relief_core"
+    return selector
 
 
 SELECTORS = {model.__name__: _selector_for(name, model) for name, model in ALGORITHMS.items()}
-# pickle finds a class by its module and name.
-globals().update(SELECTORS)

@@ -8,7 +8,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from pydantic import ValidationError
 from scipy import sparse
 
 from benchmarks.drift import REQUEST, C, Line
@@ -281,7 +280,7 @@ def test_mistakes_in_the_baseline_or_the_settings_are_refused():
         check(rows(0).assign(y=1), rows(1))
     with pytest.raises(InputError, match="nothing to monitor"):
         check(rows(0)[["y"]].assign(order_id=range(500)), rows(1))
-    with pytest.raises(ValidationError, match="alhpa"):
+    with pytest.raises(InputError, match="alhpa"):
         check(rows(0), rows(1), alhpa=0.1)
 
 

@@ -2,12 +2,14 @@ import inspect
 import json
 import pickle
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
@@ -21,7 +23,7 @@ from relief_core.errors import InputError
 from relief_core.estimators.selectors import SELECTORS
 from tests.core.scoring_cases import interaction, linear, pure_noise, scored
 
-REFERENCE = Path(__file__).parents[1] / "reference"
+REFERENCE = Path(__file__).parents[2] / "reference"
 CASES = json.loads((REFERENCE / "cases.json").read_text())
 
 
@@ -181,10 +183,45 @@ def test_a_grid_reaches_the_base_of_a_wrapper(arrays, base):
     assert clone(best).get_params()["base__n_neighbors"] == 7
 
 
+def test_the_choice_of_output_survives_cloning():
+    X, y = split(linear())
+    copy = clone(RReliefF().set_output(transform="pandas"))
+    assert copy.fit_transform(X, y).equals(X[["a", "kind"]])
+    with config_context(transform_output="pandas"):
+        assert RReliefF().fit_transform(X, y).equals(X[["a", "kind"]])
+
+
+def test_subclassing_alters_no_registry(arrays):
+    algorithms, selectors = dict(ALGORITHMS), dict(SELECTORS)
+
+    class SameName(ALGORITHMS["relieff"]):
+        pass
+
+    class NewName(ALGORITHMS["relieff"]):
+        name: Literal["mine"]
+
+    class TopTwo(ReliefF):
+        def __init__(self, n_neighbors=5):
+            super().__init__(n_neighbors=n_neighbors, n_features_to_select=2)
+
+    assert (algorithms, selectors) == (ALGORITHMS, SELECTORS)
+    assert clone(TopTwo()).fit(*arrays).get_support(indices=True).tolist() == [0, 1]
+
+
 @pytest.mark.parametrize(
     ("selector", "message"),
     [
-        (ReliefF(n_neighbors=0), "^`n_neighbors`: Input should be greater than or equal to 1"),
+        (ReliefF(n_neighbors=0), "^`n_neighbors` is 0. Give a whole number that is at least 1 and"),
+        (ReliefF(sample=-3), "^`sample` is -3. Give a whole number .* at most 1, or 'auto'.$"),
+        (ReliefF(metric="taxi"), "^`metric` is 'taxi'. Give 'manhattan', 'euclidean', or 'cos"),
+        (ReliefF(multipliers={"x0": -1}), "a dict, each item a number that is at least 0"),
+        (ReliefF(validation={"folds": 1}), "^`validation.folds` is 1. Give a whole number"),
+        (ReliefF(validation={"fold": 3}), "no option `validation.fold`. Did you mean `folds`"),
+        (ReliefF(validation="yes"), "^`validation` is 'yes'. Give a dict of options or True"),
+        (ReliefF(features=()), r"^`features` is \[\]. Give a list of at least 1,"),
+        (TuRF(ReliefF(sigma=0)), "^`base.sigma` is 0. Give a number that is at least 0.001.$"),
+        (TuRF("releif"), "^`base` is 'releif'. Give 'auto', 'relief', "),
+        (TuRF(ReliefF), r"`base` is a class. Give an instance: ReliefF\(\)"),
         (ReliefF(n_neighbors=True), "`n_neighbors`"),
         (ReliefF(n_features_to_select=0), "`n_features_to_select` is 0"),
         (ReliefF(n_features_to_select=2, selection="elbow"), "not both"),
