@@ -14,11 +14,11 @@ from relief_core.data.notes import Note
 from relief_core.data.table import Floats
 from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.run import Run
+from relief_core.stats.chances import best_of
 from relief_core.stats.dependence import find_dependence
-from relief_core.stats.significance.chances import best_of
+from relief_core.stats.sample import draw
 from relief_core.stats.significance.local import local_test
 from relief_core.stats.significance.marginal import marginal_test
-from relief_core.stats.significance.sample import draw
 
 MARGINAL_ROWS = (1_000, 100_000)
 MARGINAL_CELLS = 1 << 30

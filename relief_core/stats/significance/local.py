@@ -14,9 +14,9 @@ from scipy.special import log_ndtr
 from relief_core.data.table import Floats, Indices
 from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.run import Run
-from relief_core.stats.significance.levels import Levels, cut_target, each_strip
+from relief_core.stats.levels import Levels, cut_target, each_strip
+from relief_core.stats.sample import TestedRows
 from relief_core.stats.significance.neighbours import FULL_DIFF, LANES, TILE, Grid, contributions
-from relief_core.stats.significance.sample import TestedRows
 
 # Ranks are stretched so that a number varies a distance about as much as a category does.
 STRETCH = 1.5

@@ -15,10 +15,10 @@ from relief_core.data.table import Flags, Floats, Indices
 from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.compiling import kernel
 from relief_core.runtime.run import Run
-from relief_core.stats.significance.chances import as_normal, best_of
-from relief_core.stats.significance.inflation import Inflation
-from relief_core.stats.significance.levels import MISSING, Levels, cut_target, each_strip
-from relief_core.stats.significance.sample import TestedRows
+from relief_core.stats.chances import as_normal, best_of
+from relief_core.stats.inflation import Inflation
+from relief_core.stats.levels import MISSING, Levels, cut_target, each_strip
+from relief_core.stats.sample import TestedRows
 
 # A number's contrasts are its rank, its distance from the median in ranks (which sees a U shape),
 # its value (an effect in the far tail) and, for features, waves of so many half-periods in the

@@ -21,10 +21,10 @@ from relief_core.job.plan import plan
 from relief_core.job.prepare import prepare
 from relief_core.runtime.run import Run
 from relief_core.stats import significance
+from relief_core.stats.chances import as_normal, best_of
 from relief_core.stats.dependence import find_dependence
+from relief_core.stats.sample import draw as draw_sample
 from relief_core.stats.significance import assess, local, neighbours
-from relief_core.stats.significance.chances import as_normal, best_of
-from relief_core.stats.significance.sample import draw as draw_sample
 
 ALONE = Run(threads=1)
 

@@ -11,7 +11,7 @@ from scipy.linalg import orth
 from relief_core.data.table import Floats, Indices
 from relief_core.preparation.target import Target
 from relief_core.stats.dependence.sorting import is_sorted
-from relief_core.stats.significance.sample import TestedRows
+from relief_core.stats.sample import TestedRows
 
 # Of a target that the file is sorted by, the noise is judged from this many of the slowest waves.
 SLOW_WAVES = 6
