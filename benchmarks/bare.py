@@ -13,9 +13,9 @@ from fastapi import FastAPI, Response
 
 from relief_core.job.request import ScoreRequest
 from relief_core.job.steps import score
-from relief_core.reading.files import load_table
 from relief_core.runtime.run import Run
 from relief_worker.settings import Settings
+from relief_worker.store.tables import load_table
 
 URL = os.environ["BARE_REDIS_URL"].replace("unix://", "redis+socket://")
 TABLE = load_table(Path(os.environ["BARE_TABLE"]))

@@ -26,11 +26,12 @@ from benchmarks.reading import seconds
 from benchmarks.traffic import Receiver, flood, submit_until_accepted
 from relief_core.job.request import ScoreRequest
 from relief_core.job.steps import score
-from relief_core.reading.files import load_table
 from relief_core.runtime.run import Run
-from relief_worker import datasets, jobs
+from relief_worker.datasets import lifecycle as datasets
+from relief_worker.jobs import lifecycle as jobs
 from relief_worker.store import keys
 from relief_worker.store.database import new_id
+from relief_worker.store.tables import load_table
 from tests.support.calls import TINY, answered, finish, metrics, random_parquet, submit, upload
 from tests.support.processes import (
     Process,

@@ -14,12 +14,13 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 
 from relief_core.reading.limits import TableLimits
 from relief_service import pages
-from relief_service.access import Gate
-from relief_service.bodies import parse
-from relief_service.observer import Observer
-from relief_service.offload import in_process
-from relief_service.openapi import publish
-from relief_service.problems import Problem, answer_with_problems
+from relief_service.http.access import Gate
+from relief_service.http.bodies import parse
+from relief_service.http.observer import Observer
+from relief_service.http.offload import in_process
+from relief_service.http.openapi import publish
+from relief_service.http.problems import Problem, answer_with_problems
+from relief_service.http.waiting import Waiter
 from relief_service.routes import (
     alerts,
     algorithms,
@@ -31,12 +32,11 @@ from relief_service.routes import (
     results,
     webhooks,
 )
-from relief_service.waiting import Waiter
-from relief_worker.backend import Backend
-from relief_worker.metrics import StoreCollector
-from relief_worker.periodic import repeat
+from relief_worker.datasets.sources import InlineTable
+from relief_worker.execution.periodic import repeat
 from relief_worker.settings import Settings
-from relief_worker.sources import InlineTable
+from relief_worker.store.backend import Backend
+from relief_worker.store.metrics import StoreCollector
 
 ROUTERS = [
     datasets.router,

@@ -36,7 +36,7 @@ def wait_for(file, meanwhile):
 
 
 def rig_jobs(folder):
-    from relief_worker.kinds import KINDS
+    from relief_worker.roles.kinds import KINDS
 
     score = KINDS["job"]
 
@@ -55,7 +55,7 @@ def rig_jobs(folder):
 
 
 def rig_shards(folder):
-    from relief_worker.sharding import Member
+    from relief_worker.execution.sharding import Member
 
     share = Member.__call__
 

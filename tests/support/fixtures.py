@@ -2,8 +2,8 @@
 
 import pytest
 
-from relief_worker.backend import Backend
 from relief_worker.settings import Settings
+from relief_worker.store.backend import Backend
 from tests.support.processes import RedisServer, Service, unanswered_address
 
 KEYS = {"acme": "acme-secret-key", "globex": "globex-secret-key"}

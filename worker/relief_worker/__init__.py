@@ -1,1 +1,1 @@
-"""Stored state, table reading and the Celery tasks that score tables."""
+"""Stored state, and the processes that score tables, check monitors and send webhooks."""

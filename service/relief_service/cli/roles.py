@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from relief_worker.backend import Backend
     from relief_worker.settings import Settings
+    from relief_worker.store.backend import Backend
 
 app = typer.Typer()
 
@@ -38,7 +38,7 @@ def _start(role: str, **options: object) -> "Settings":
 
 
 def _connect(settings: "Settings") -> "Backend":
-    from relief_worker.backend import connect
+    from relief_worker.store.backend import connect
 
     return connect(settings)
 
@@ -54,7 +54,7 @@ def serve(host: Host = None, port: Port = None, data_dir: DataDir = None) -> Non
 @app.command()
 def api(host: Host = None, port: Port = None, data_dir: DataDir = None) -> None:
     """Run the HTTP API, on RELIEF_REDIS_URL and RELIEF_STORAGE_URL."""
-    from relief_service.access import check_exposure
+    from relief_service.http.access import check_exposure
 
     settings = _start("api", host=host, port=port, data_dir=data_dir)
     check_exposure(settings)
@@ -81,7 +81,7 @@ def worker(
             supervisor.start(worker_commands())
             supervisor.keep_running()
     else:
-        from relief_worker.worker import run_worker
+        from relief_worker.roles.worker import run_worker
 
         run_worker(backend, queue.value)
 
@@ -89,7 +89,7 @@ def worker(
 @app.command()
 def beat(data_dir: DataDir = None) -> None:
     """Run the scheduler, which also revives lost work and deletes what has expired."""
-    from relief_worker.sweep import run_beat
+    from relief_worker.roles.beat import run_beat
 
     run_beat(_connect(_start("beat", data_dir=data_dir)))
 
@@ -97,7 +97,7 @@ def beat(data_dir: DataDir = None) -> None:
 @app.command()
 def alive(roles: Annotated[list[str], typer.Argument(help="short, long or beat.")]) -> None:
     """Exit with 0 if each of these roles runs on this host. For container health checks."""
-    from relief_worker.presence import absent_here
+    from relief_worker.store.presence import absent_here
 
     if absent := absent_here(_connect(_start("alive")), roles):
         typer.echo(f"Not heard from on this host: {', '.join(absent)}.", err=True)

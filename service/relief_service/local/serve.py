@@ -13,7 +13,7 @@ from urllib.parse import quote
 import httpx
 from filelock import FileLock, Timeout
 
-from relief_service.access import check_exposure
+from relief_service.http.access import check_exposure
 from relief_service.local import redis_server
 from relief_service.local.supervisor import Supervisor, relief_command, worker_commands
 from relief_worker.errors import SetupError

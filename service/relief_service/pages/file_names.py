@@ -2,8 +2,8 @@
 
 from pydantic_core import from_json
 
-from relief_service.dependencies import Call
-from relief_worker import datasets
+from relief_service.http.dependencies import Call
+from relief_worker.datasets import lifecycle as datasets
 from relief_worker.errors import NotFound
 
 # The name comes before the columns, whose list can run to many megabytes.

@@ -3,12 +3,12 @@
 from fastapi import APIRouter, Response
 
 from relief_core.reading.options import ReadOptions
-from relief_service.dependencies import Caller
+from relief_service.http.dependencies import Caller
 from relief_service.pages.file_names import file_name
 from relief_service.pages.rendering import HOME_POLICY, page, render
-from relief_worker import jobs
-from relief_worker.jobs import Job
-from relief_worker.monitors import store
+from relief_worker.jobs import lifecycle as jobs
+from relief_worker.jobs.models import Job
+from relief_worker.monitors import records
 
 MOST_JOBS = 10
 MOST_MONITORS = 50
@@ -26,5 +26,5 @@ def get_recent(call: Caller) -> Response:
     found, _ = call.backend.work.page(jobs.listing(call.tenant), MOST_JOBS, None)
     recent = [Job.of(work) for work in found]
     files = {id: file_name(call, id) for id in {job.dataset_id for job in recent}}
-    monitors, more = store.page(call.backend, call.tenant, MOST_MONITORS, None)
+    monitors, more = records.page(call.backend, call.tenant, MOST_MONITORS, None)
     return page(render("recent.html", jobs=recent, files=files, monitors=monitors, more=more))

@@ -11,10 +11,10 @@ import numpy as np
 
 from relief_core.job.reselection import reselect
 from relief_core.job.result import Feature, Ranking
-from relief_core.reading.files import load_table
 from relief_core.selection.rules import FALSE_DISCOVERY_RATE, Selection
 from relief_service.pages.charts import Axis, Plot
 from relief_service.pages.rendering import render
+from relief_worker.store.tables import load_table
 
 BEST_ROWS = 20
 FURTHER_ROWS = 20

@@ -9,9 +9,9 @@ from itertools import groupby
 from relief_core.drift import DriftReport, FeatureChange
 from relief_service.pages.charts import Axis, Plot
 from relief_service.pages.rendering import render
-from relief_worker.backend import Backend
-from relief_worker.monitors import alerts, checks, store
+from relief_worker.monitors import alerts, checks, records
 from relief_worker.monitors.models import Alert, Monitor
+from relief_worker.store.backend import Backend
 from relief_worker.store.work import Work
 
 MOST_CHECKS = 100
@@ -38,7 +38,7 @@ class History:
 
 
 def read_history(backend: Backend, tenant: str, id: str) -> History:
-    monitor = store.get(backend, tenant, id)
+    monitor = records.get(backend, tenant, id)
     recent, older = backend.work.page(checks.listing(id), MOST_CHECKS, None)
     # Any number of idle checks may have followed the verdict, which is always shown.
     judged = backend.work.find(monitor.verdict_check_id) if monitor.verdict_check_id else None

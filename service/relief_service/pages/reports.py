@@ -4,19 +4,19 @@ from typing import Annotated
 
 from fastapi import Depends, Response
 
-from relief_service.dependencies import Caller
-from relief_service.offload import by_size
+from relief_service.http.dependencies import Caller
+from relief_service.http.offload import by_size
+from relief_service.http.problems import documented
 from relief_service.pages.file_names import file_name
 from relief_service.pages.job_report import Origin, job_report
 from relief_service.pages.monitor_report import History, monitor_report, read_history
 from relief_service.pages.rendering import page
-from relief_service.problems import documented
 from relief_service.routes import resource
 from relief_service.routes.jobs import JobId
 from relief_service.routes.monitors import MonitorId
 from relief_service.routes.results import Chosen, Result, Scored
-from relief_worker import jobs
-from relief_worker.jobs import Job
+from relief_worker.jobs import lifecycle as jobs
+from relief_worker.jobs.models import Job
 
 router = resource("", "reports")
 router.responses |= {

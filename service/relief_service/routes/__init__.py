@@ -5,8 +5,8 @@ from typing import Generic, TypeVar
 from fastapi import APIRouter, Response
 
 from relief_core.data.model import Model
-from relief_service.bodies import Route
-from relief_service.problems import documented
+from relief_service.http.bodies import Route
+from relief_service.http.problems import documented
 
 Item = TypeVar("Item")
 

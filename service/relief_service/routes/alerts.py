@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import Path, Query
 
-from relief_service.dependencies import PAGE_SIZE, Caller, Limit, PageToken
-from relief_service.problems import documented
+from relief_service.http.dependencies import PAGE_SIZE, Caller, Limit, PageToken
+from relief_service.http.problems import documented
 from relief_service.routes import Page, resource
 from relief_worker.monitors import alerts
 from relief_worker.monitors.examples import ALERT, MONITOR

@@ -5,7 +5,7 @@ from typing import Any
 
 from relief_core.algorithms import ALGORITHMS
 from relief_core.data.model import Model, for_example
-from relief_service.dependencies import Caller
+from relief_service.http.dependencies import Caller
 from relief_service.routes import Page, resource
 
 router = resource("/algorithms", "algorithms")

@@ -5,8 +5,15 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import Path, Response
 
-from relief_service.dependencies import PAGE_SIZE, Caller, IdempotencyKey, Limit, PageToken, Wait
-from relief_service.problems import documented
+from relief_service.http.dependencies import (
+    PAGE_SIZE,
+    Caller,
+    IdempotencyKey,
+    Limit,
+    PageToken,
+    Wait,
+)
+from relief_service.http.problems import documented
 from relief_service.routes import Page, resource
 from relief_service.routes.monitors import MonitorId
 from relief_worker.monitors import checks

@@ -6,13 +6,13 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import Path, Response
 
-from relief_service.dependencies import PAGE_SIZE, Caller, Limit, PageToken, Scratch
-from relief_service.offload import in_process
-from relief_service.problems import documented
+from relief_service.http.dependencies import PAGE_SIZE, Caller, Limit, PageToken, Scratch
+from relief_service.http.offload import in_process
+from relief_service.http.problems import documented
+from relief_service.http.uploads import form_schema, receive_upload
 from relief_service.routes import Page, resource, stored_json
-from relief_service.uploads import form_schema, receive_upload
-from relief_worker import datasets
-from relief_worker.datasets import Dataset
+from relief_worker.datasets import lifecycle as datasets
+from relief_worker.datasets.models import Dataset
 from relief_worker.store.database import new_id
 
 router = resource("/datasets", "datasets")

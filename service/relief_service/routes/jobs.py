@@ -5,11 +5,18 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import Path, Response
 
-from relief_service.dependencies import PAGE_SIZE, Caller, IdempotencyKey, Limit, PageToken, Wait
-from relief_service.problems import documented
+from relief_service.http.dependencies import (
+    PAGE_SIZE,
+    Caller,
+    IdempotencyKey,
+    Limit,
+    PageToken,
+    Wait,
+)
+from relief_service.http.problems import documented
 from relief_service.routes import Page, resource
-from relief_worker import jobs
-from relief_worker.jobs import Job, JobRequest
+from relief_worker.jobs import lifecycle as jobs
+from relief_worker.jobs.models import Job, JobRequest
 
 router = resource("/jobs", "jobs")
 JobId = Annotated[

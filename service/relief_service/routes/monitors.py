@@ -5,11 +5,11 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import Path, Response
 
-from relief_service.dependencies import PAGE_SIZE, Caller, IdempotencyKey, Limit, PageToken
-from relief_service.offload import by_size
-from relief_service.problems import documented
+from relief_service.http.dependencies import PAGE_SIZE, Caller, IdempotencyKey, Limit, PageToken
+from relief_service.http.offload import by_size
+from relief_service.http.problems import documented
 from relief_service.routes import Page, resource
-from relief_worker.monitors import baselines, batches, lifecycle, store
+from relief_worker.monitors import baselines, batches, lifecycle, records
 from relief_worker.monitors.examples import MONITOR
 from relief_worker.monitors.models import (
     BaselineRequest,
@@ -45,14 +45,14 @@ def list_monitors(
     call: Caller, limit: Limit = PAGE_SIZE, page_token: PageToken = None
 ) -> MonitorPage:
     """List monitors, newest first."""
-    found, token = store.page(call.backend, call.tenant, limit, page_token)
+    found, token = records.page(call.backend, call.tenant, limit, page_token)
     return MonitorPage(items=found, next_page_token=token)
 
 
 @router.get("/{id}", responses=documented(404))
 def get_monitor(call: Caller, id: MonitorId) -> Monitor:
     """Get a monitor's settings, latest verdict and next run."""
-    return store.get(call.backend, call.tenant, id)
+    return records.get(call.backend, call.tenant, id)
 
 
 @router.patch("/{id}", responses=documented(400, 404, 413, 415, 507))

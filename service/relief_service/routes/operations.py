@@ -7,9 +7,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.responses import PlainTextResponse
 
 from relief_core.data.model import Model, for_example
-from relief_service.dependencies import Caller
-from relief_service.problems import documented
-from relief_worker.presence import obstacles
+from relief_service.http.dependencies import Caller
+from relief_service.http.problems import documented
+from relief_worker.store.presence import obstacles
 
 router = APIRouter(tags=["operations"], responses=documented(403))
 

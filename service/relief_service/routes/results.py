@@ -10,14 +10,16 @@ from pydantic import ValidationError
 from relief_core.data.model import Model, for_example
 from relief_core.job.result import Ranking
 from relief_core.selection.rules import Rule, Selection
-from relief_service.dependencies import Caller, Scratch
-from relief_service.offload import by_size, in_process
-from relief_service.problems import as_input_error, documented
+from relief_service.http.dependencies import Caller, Scratch
+from relief_service.http.offload import by_size, in_process
+from relief_service.http.problems import as_input_error, documented
 from relief_service.routes import resource, stored_json
 from relief_service.routes.datasets import EXAMPLE_ID
 from relief_service.routes.jobs import JobId
-from relief_worker import datasets, jobs, results
-from relief_worker.sources import Id
+from relief_worker.datasets import lifecycle as datasets
+from relief_worker.datasets.sources import Id
+from relief_worker.jobs import lifecycle as jobs
+from relief_worker.jobs import results
 
 router = resource("/jobs/{id}", "results")
 router.responses |= documented(404, 409)

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Path, Query, Response
 
-from relief_service.dependencies import PAGE_SIZE, Caller, Limit, PageToken
-from relief_service.problems import documented
+from relief_service.http.dependencies import PAGE_SIZE, Caller, Limit, PageToken
+from relief_service.http.problems import documented
 from relief_service.routes import Page, resource
-from relief_worker.jobs import JobEvent
+from relief_worker.jobs.models import JobEvent
 from relief_worker.monitors.alerts import AlertEvent
 from relief_worker.monitors.examples import MONITOR
 from relief_worker.webhooks import deliveries, signing

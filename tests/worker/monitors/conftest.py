@@ -5,10 +5,9 @@ import json
 
 import pytest
 
-from relief_worker.attempts import perform
-from relief_worker.courier import Lanes
-from relief_worker.kinds import KINDS
-from relief_worker.monitors import alerting, alerts, baselines, batches, checks, lifecycle, store
+from relief_worker.execution.attempts import perform
+from relief_worker.execution.dispatcher import Lanes
+from relief_worker.monitors import alerting, alerts, baselines, batches, checks, lifecycle, records
 from relief_worker.monitors.downloads import download
 from relief_worker.monitors.models import (
     BaselineRequest,
@@ -16,7 +15,8 @@ from relief_worker.monitors.models import (
     MonitorPatch,
     MonitorRequest,
 )
-from tests.worker.monitors.line import COLUMNS, Site, inline, rows
+from relief_worker.roles.kinds import KINDS
+from tests.worker.monitors.line import COLUMNS, inline, rows
 
 TENANT = "acme"
 
@@ -38,7 +38,7 @@ class Watched:
 
     @property
     def record(self):
-        return self._call(store.load)
+        return self._call(records.load)
 
     def patch(self, **fields):
         return self._call(lifecycle.update, self._parsed(MonitorPatch, fields))
@@ -76,12 +76,6 @@ class Watched:
 
     def delete(self):
         self._call(lifecycle.delete)
-
-
-@pytest.fixture
-def site():
-    with Site() as running:
-        yield running
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from relief_worker import clock
 from relief_worker.monitors.schedule import Schedule
 from relief_worker.monitors.scheduler import fire, start_due_checks
+from relief_worker.store import clock
 from relief_worker.store.database import Stale
 from tests.worker.monitors.line import rows
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from relief_core.data.table import Table
-from relief_worker.courier import Lanes
+from relief_worker.execution.dispatcher import Lanes
 from relief_worker.monitors.downloads import download
 from relief_worker.monitors.novelty import equal_chance, fingerprints, unseen
 from relief_worker.store import keys

@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from relief_core.data.notes import counted, listed
 from relief_core.drift import DriftReport
-from relief_worker.backend import Backend
-from relief_worker.monitors import checks, store
+from relief_worker.monitors import checks, records
 from relief_worker.monitors.changes import Change
 from relief_worker.store import keys
+from relief_worker.store.backend import Backend
 from relief_worker.store.database import Stale
 from relief_worker.store.work import Work
 
@@ -44,7 +44,7 @@ def count_failures(backend: Backend) -> None:
     """A chore, because a check that kills its worker runs no code of its own as it fails."""
     for id in backend.database.due(keys.UNSETTLED):
         work = backend.work.find(id)
-        record = store.find(backend, checks.monitor_of(work)) if work else None
+        record = records.find(backend, checks.monitor_of(work)) if work else None
         if work and record and work.error and id > record.state.latest_check_id:
             with suppress(Stale):
                 _after_failure(Change(backend, record), work)

@@ -3,13 +3,12 @@
 from typing import Literal
 
 from relief_core.data.model import for_example
-from relief_worker import clock, metrics
-from relief_worker.backend import Backend
 from relief_worker.errors import NotFound
-from relief_worker.monitors import examples, store
+from relief_worker.monitors import examples, records
 from relief_worker.monitors.models import Alert, AlertStatus, Ending
-from relief_worker.monitors.store import Record
-from relief_worker.store import keys
+from relief_worker.monitors.records import Record
+from relief_worker.store import clock, keys, metrics
+from relief_worker.store.backend import Backend
 from relief_worker.store.database import NOTHING, Step, delist, enlist, new_id, write
 from relief_worker.webhooks import deliveries
 from relief_worker.webhooks.models import Event
@@ -61,7 +60,7 @@ def page(
 ) -> tuple[list[Alert], str | None]:
     """Newest first."""
     if monitor_id:
-        store.load(backend, tenant, monitor_id)
+        records.load(backend, tenant, monitor_id)
     ids, last = backend.database.page(listing(tenant, monitor_id, status), limit, after)
     return [alert for id in ids if (alert := find(backend, tenant, id))], last
 

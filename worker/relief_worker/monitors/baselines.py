@@ -6,15 +6,17 @@ from relief_core.drift.options import FEWEST_ROWS
 from relief_core.errors import InputError
 from relief_core.job.plan import plan
 from relief_core.job.request import ScoreRequest
-from relief_worker import clock, datasets, jobs
-from relief_worker.backend import Backend
+from relief_worker.datasets import lifecycle as datasets
+from relief_worker.datasets.sources import Source, keep_table
 from relief_worker.errors import Conflict
-from relief_worker.jobs import JobRequest
-from relief_worker.monitors import rows, store
+from relief_worker.jobs import lifecycle as jobs
+from relief_worker.jobs.models import JobRequest
+from relief_worker.monitors import records, rows
 from relief_worker.monitors.changes import Change
 from relief_worker.monitors.models import Baseline, BaselineRequest, Monitor
-from relief_worker.monitors.store import Record, State
-from relief_worker.sources import Source, keep_table
+from relief_worker.monitors.records import Record, State
+from relief_worker.store import clock
+from relief_worker.store.backend import Backend
 from relief_worker.store.database import NOTHING, Step
 from relief_worker.store.work import Idempotency, Order, Work
 
@@ -95,18 +97,18 @@ def replace_baseline(
             change.set(waiting=None)
         new.submit(backend, change.step(), idempotency)
 
-    store.change(backend, tenant, id, once)
-    return store.get(backend, tenant, id)
+    records.change(backend, tenant, id, once)
+    return records.get(backend, tenant, id)
 
 
 def _resolve(backend: Backend, record: Record, asked: BaselineRequest) -> tuple[Source, JobRequest]:
     given = {name: getattr(asked, name) for name in asked.model_fields_set - {"data", "dataset_id"}}
-    present = store.request_of(backend, record.state)
+    present = records.request_of(backend, record.state)
     if asked.dataset_id or asked.data:
         source = asked.open(backend, record.tenant)
         if asked.target is not None:
             return source, asked
-    elif window := store.latest_window(backend, record.state):
+    elif window := records.latest_window(backend, record.state):
         source = Source(window, [], record.tenant, None)
         present = rows.for_window(present, window, record.state.baseline.task)
     else:
@@ -127,7 +129,7 @@ def _resolve(backend: Backend, record: Record, asked: BaselineRequest) -> tuple[
 
 def _watches_no_more(backend: Backend, state: State, source: Source, request: JobRequest) -> bool:
     """Waiting rows hold only the columns that were watched, and would seem to lack any others."""
-    before = store.request_of(backend, state)
+    before = records.request_of(backend, state)
     names = backend.files.table(state.baseline_file).names
 
     def columns(all_names: list[str], one: ScoreRequest) -> set[str | None]:

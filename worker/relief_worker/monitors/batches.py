@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from relief_core.data.table import ColumnType
 from relief_core.errors import InputError
 from relief_core.reading.limits import TooLarge
-from relief_worker import clock
-from relief_worker.backend import Backend
+from relief_worker.datasets.sources import Source, keep_table
 from relief_worker.errors import NotFound, TooBusy
-from relief_worker.monitors import rows, store
+from relief_worker.monitors import records, rows
 from relief_worker.monitors.changes import Change
 from relief_worker.monitors.models import Batch, BatchRequest
-from relief_worker.monitors.store import Record
-from relief_worker.sources import Source, keep_table
-from relief_worker.store import keys
+from relief_worker.monitors.records import Record
+from relief_worker.store import clock, keys
+from relief_worker.store.backend import Backend
 from relief_worker.store.database import NOTHING, Step, new_id, write
 from relief_worker.store.work import Idempotency
 
@@ -30,9 +29,9 @@ class Pending:
 
 def column_types(backend: Backend, tenant: str, monitor_id: str) -> dict[str, ColumnType]:
     """What `BatchRequest.read` needs."""
-    state = store.load(backend, tenant, monitor_id).state
+    state = records.load(backend, tenant, monitor_id).state
     baseline = backend.files.table(state.baseline_file)
-    return rows.categories(baseline, store.request_of(backend, state))
+    return rows.categories(baseline, records.request_of(backend, state))
 
 
 def add(
@@ -42,7 +41,7 @@ def add(
     request: BatchRequest,
     idempotency: Idempotency | None = None,
 ) -> Batch:
-    record = store.load(backend, tenant, monitor_id)
+    record = records.load(backend, tenant, monitor_id)
     if first := _repeated(backend, record, idempotency):
         return first
     source, id = request.open(backend, tenant), new_id("batch")
@@ -64,7 +63,7 @@ def add(
         return batch
 
     try:
-        return store.change(backend, tenant, monitor_id, once)
+        return records.change(backend, tenant, monitor_id, once)
     except (NotFound, InputError):
         backend.files.abandon(keep)
         raise
@@ -138,7 +137,7 @@ def taken(record: Record, batches: list[Pending]) -> Step:
     """Removes the oldest batches."""
     step = write("LTRIM", keys.BATCHES + record.id, str(len(batches)), "-1")
     step += write("HINCRBY", record.key, "batch_rows", str(-sum(batch.rows for batch in batches)))
-    return step + store.drop(*(batch.file for batch in batches))
+    return step + records.drop(*(batch.file for batch in batches))
 
 
 def discard(backend: Backend, tenant: str, monitor_id: str) -> None:
@@ -151,4 +150,4 @@ def discard(backend: Backend, tenant: str, monitor_id: str) -> None:
         change.set(waiting=None)
         change.commit()
 
-    store.change(backend, tenant, monitor_id, once)
+    records.change(backend, tenant, monitor_id, once)

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 
 from relief_core.data.table import Table
 from relief_core.drift import Finding
-from relief_worker import clock
-from relief_worker.backend import Backend
-from relief_worker.monitors import alerts, store
+from relief_worker.datasets.sources import keep_table
+from relief_worker.monitors import alerts, records
 from relief_worker.monitors.models import Alert, AlertKind, Ending
-from relief_worker.monitors.store import Record, Rows
-from relief_worker.sources import keep_table
-from relief_worker.store import keys
+from relief_worker.monitors.records import Record, Rows
+from relief_worker.store import clock, keys
+from relief_worker.store.backend import Backend
 from relief_worker.store.database import NOTHING, Step, new_id, write
 
 FINDINGS_SHOWN = 50
@@ -33,10 +32,10 @@ class Change:
     def step(self) -> Step:
         """Holds only if the monitor is still as it was read. Files it no longer needs go."""
         unused = self.record.state.files() - self.state.files()
-        return self.record.save(self.state) + self._step + store.drop(*unused)
+        return self.record.save(self.state) + self._step + records.drop(*unused)
 
     def commit(self) -> None:
-        store.apply(self.backend, self.step())
+        records.apply(self.backend, self.step())
 
     def keep(self, table: Table, count: int) -> Rows:
         rows = Rows(file=f"{self.record.id}/{secrets.token_hex(8)}", count=count)

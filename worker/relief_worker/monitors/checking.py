@@ -6,15 +6,14 @@ from relief_core.data.notes import Note
 from relief_core.data.table import Table
 from relief_core.drift import DriftReport, check_drift
 from relief_core.errors import InputError
-from relief_worker import metrics
-from relief_worker.attempts import Attempt, Outcome, Postponed
-from relief_worker.monitors import alerting, batches, checks, downloads, rows, store
+from relief_worker.execution.attempts import Attempt, Outcome, Postponed
+from relief_worker.monitors import alerting, batches, checks, downloads, records, rows
 from relief_worker.monitors.changes import Change
 from relief_worker.monitors.checks import CheckPayload
+from relief_worker.monitors.records import Record, Rows
 from relief_worker.monitors.rows import Frame
-from relief_worker.monitors.store import Record, Rows
-from relief_worker.presence import present
-from relief_worker.store import keys
+from relief_worker.store import keys, metrics
+from relief_worker.store.presence import present
 
 # Past any of these, a check may take more than about a second.
 LARGE_ROWS = 5_000
@@ -28,13 +27,13 @@ def run_check(attempt: Attempt) -> Outcome:
     payload = CheckPayload.model_validate_json(attempt.payload())
     file = downloads.downloaded(attempt) if payload.fetches else None
     has_turn = backend.database.redis.lindex(keys.TURNS + id, 0) == attempt.work.id
-    record = store.find(backend, id)
+    record = records.find(backend, id)
     if record is None or not has_turn:
         raise Postponed
     try:
         return _Check(attempt, record).outcome(file, payload.last_batch)
     except FileNotFoundError:
-        since = store.find(backend, id)
+        since = records.find(backend, id)
         if since and since.revision == record.revision:
             raise
         raise Postponed from None  # a new baseline has let the file go
@@ -57,7 +56,7 @@ class _Check:
         if file or pushed or self._state.waiting:
             self._make_room(file, len(pushed))
             baseline = self._backend.files.table(self._state.baseline_file)
-            request = store.request_of(self._backend, self._state)
+            request = records.request_of(self._backend, self._state)
             frame = Frame(baseline, request, self._attempt.run)
             new = [self._backend.files.table(batch.file) for batch in pushed]
             self._notes += frame.notes(new)
@@ -136,7 +135,7 @@ class _Check:
 
     def _latest_window(self) -> Table | None:
         wanted = self._options.compare_to == "previous"
-        return store.latest_window(self._backend, self._state) if wanted else None
+        return records.latest_window(self._backend, self._state) if wanted else None
 
     def _compare(self, frame: Frame, window: Table, previous: Table | None) -> DriftReport:
         options, run = self._options, self._attempt.run

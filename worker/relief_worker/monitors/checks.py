@@ -4,13 +4,13 @@ import json
 
 from relief_core.data.model import Model
 from relief_core.drift import DriftReport
-from relief_worker.backend import Backend
 from relief_worker.errors import NotFound, TooBusy
-from relief_worker.monitors import store
+from relief_worker.execution.states import state_of
+from relief_worker.monitors import records
 from relief_worker.monitors.models import Check, Trigger
-from relief_worker.monitors.store import Record
-from relief_worker.states import state_of
+from relief_worker.monitors.records import Record
 from relief_worker.store import keys
+from relief_worker.store.backend import Backend
 from relief_worker.store.database import Step, new_id, write
 from relief_worker.store.work import Idempotency, Order, Work
 
@@ -51,7 +51,7 @@ def submit(
             )
         return start(backend, record, "request", record.unchanged(), idempotency, request_id)
 
-    return store.change(backend, tenant, monitor_id, once)
+    return records.change(backend, tenant, monitor_id, once)
 
 
 def start(
@@ -73,7 +73,7 @@ def start(
     on_end = write("LREM", turns, "1", id) + write("SREM", keys.LARGE, id)
     if payload.fetches:
         step += write("ZADD", keys.DOWNLOADS, "0", id)
-        on_end += write("ZREM", keys.DOWNLOADS, id) + store.drop(download_folder(id))
+        on_end += write("ZREM", keys.DOWNLOADS, id) + records.drop(download_folder(id))
     order = Order(
         id=id,
         kind=KIND,
@@ -126,7 +126,7 @@ def page(
     backend: Backend, tenant: str, monitor_id: str, limit: int, after: str | None
 ) -> tuple[list[Check], str | None]:
     """Newest first. Checks of very wide tables make a page shorter than `limit`."""
-    store.load(backend, tenant, monitor_id)
+    records.load(backend, tenant, monitor_id)
     works, last = backend.work.page(listing(monitor_id), limit, after)
     found, features = [], 0
     for work in works:

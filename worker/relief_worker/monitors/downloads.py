@@ -9,13 +9,13 @@ from pathlib import Path
 import httpx
 
 from relief_core.errors import InputError
-from relief_worker import outbound
-from relief_worker.attempts import Attempt, Postponed
-from relief_worker.backend import Backend
-from relief_worker.courier import Errands, Lanes
 from relief_worker.errors import DiskFull
-from relief_worker.monitors import checks, store
+from relief_worker.execution import outbound
+from relief_worker.execution.attempts import Attempt, Postponed
+from relief_worker.execution.dispatcher import Errands, Lanes
+from relief_worker.monitors import checks, records
 from relief_worker.store import keys
+from relief_worker.store.backend import Backend
 from relief_worker.store.database import Stale, Step, write
 
 CHUNK_BYTES = 2**20
@@ -73,7 +73,7 @@ async def download(backend: Backend, lanes: Lanes, id: str) -> Step:
 
 def _url(backend: Backend, check_id: str) -> str | None:
     work = backend.work.find(check_id)
-    record = store.find(backend, checks.monitor_of(work)) if work else None
+    record = records.find(backend, checks.monitor_of(work)) if work else None
     return record.state.options.source_url if record else None
 
 

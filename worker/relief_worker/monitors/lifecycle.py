@@ -1,17 +1,16 @@
 """Making, changing and deleting a monitor."""
 
 from relief_core.errors import InputError
-from relief_worker import clock
-from relief_worker.backend import Backend
 from relief_worker.errors import Conflict, NotFound
-from relief_worker.jobs import Job
-from relief_worker.monitors import alerts, baselines, checks, store
+from relief_worker.execution.outbound import check_allowed, masked
+from relief_worker.jobs.models import Job
+from relief_worker.monitors import alerts, baselines, checks, records
 from relief_worker.monitors.changes import Change
 from relief_worker.monitors.models import Monitor, MonitorOptions, MonitorPatch, MonitorRequest
-from relief_worker.monitors.store import Record, State
-from relief_worker.outbound import check_allowed, masked
+from relief_worker.monitors.records import Record, State
 from relief_worker.settings import Settings
-from relief_worker.store import keys
+from relief_worker.store import clock, keys
+from relief_worker.store.backend import Backend
 from relief_worker.store.database import Stale, delist, enlist, new_id, write
 from relief_worker.store.work import Idempotency
 
@@ -30,17 +29,17 @@ def create(
         state = State.model_validate({"created_at": now, "options": options, **draft.fields})
         record = Record(id, tenant, 0, state)
         step = record.save(state) + write("HSET", record.key, "tenant", tenant, "batch_rows", "0")
-        step += enlist(store.listing(tenant), id) + record.run_next(state.first_run(now, 0))
+        step += enlist(records.listing(tenant), id) + record.run_next(state.first_run(now, 0))
         try:
             job = draft.submit(backend, step, idempotency)
         except Stale:
             raise NotFound.of("dataset", str(source.dataset_id)) from None
-    return store.get(backend, tenant, str(Job.of(job).monitor_id))
+    return records.get(backend, tenant, str(Job.of(job).monitor_id))
 
 
 def _check_count(backend: Backend, tenant: str) -> None:
     most = backend.settings.max_monitors
-    if backend.database.redis.zcard(keys.LISTING + store.listing(tenant)) >= most:
+    if backend.database.redis.zcard(keys.LISTING + records.listing(tenant)) >= most:
         raise Conflict(
             f"You have {most:,} monitors, which is the limit (RELIEF_MAX_MONITORS). Delete one."
         )
@@ -48,7 +47,7 @@ def _check_count(backend: Backend, tenant: str) -> None:
 
 def _check(options: MonitorOptions, given: set[str], settings: Settings) -> None:
     """Only URLs that are `given`, so that a monitor whose host was delisted can be paused."""
-    for field in given.intersection(store.URL_FIELDS):
+    for field in given.intersection(records.URL_FIELDS):
         check_allowed(settings, getattr(options, field), field)
     if options.window_rows and options.window_rows < options.min_rows:
         raise InputError(
@@ -66,7 +65,7 @@ def update(backend: Backend, tenant: str, id: str, patch: MonitorPatch) -> Monit
     def once(record: Record) -> None:
         old, change = record.state.options, Change(backend, record)
         given = {name: getattr(patch, name) for name in patch.model_fields_set}
-        for field in store.URL_FIELDS:
+        for field in records.URL_FIELDS:
             # A URL that is sent back as it was shown keeps its password.
             if (url := getattr(old, field)) and given.get(field) == masked(url):
                 del given[field]
@@ -78,8 +77,8 @@ def update(backend: Backend, tenant: str, id: str, patch: MonitorPatch) -> Monit
             change.add(record.run_next(first))
         change.commit()
 
-    store.change(backend, tenant, id, once)
-    return store.get(backend, tenant, id)
+    records.change(backend, tenant, id, once)
+    return records.get(backend, tenant, id)
 
 
 def delete(backend: Backend, tenant: str, id: str) -> None:
@@ -87,10 +86,10 @@ def delete(backend: Backend, tenant: str, id: str) -> None:
 
     def once(record: Record) -> None:
         step = record.unchanged() + write("HDEL", record.key, "revision") + record.run_next(None)
-        step += delist(store.listing(tenant), id) + baselines.let_go(record)
+        step += delist(records.listing(tenant), id) + baselines.let_go(record)
         backend.database.apply(step + write("ZADD", keys.DELETED, "0", id))
 
-    store.change(backend, tenant, id, once)
+    records.change(backend, tenant, id, once)
     _purge(backend, id)
 
 
@@ -104,12 +103,14 @@ def _purge(backend: Backend, id: str) -> None:
     redis = backend.database.redis
     if not (fields := redis.hgetall(keys.MONITOR + id)):
         return
-    record = store.parse(id, fields)
+    record = records.parse(id, fields)
     for listing in (baselines.listing(id), checks.listing(id)):
         for work in redis.zrevrange(keys.LISTING + listing, 0, -1):
             backend.work.delete(work)
     for alert in redis.zrange(keys.LISTING + alerts.listing(record.tenant, id), 0, -1):
         backend.database.apply(alerts.deletion(backend, record, alert))
     owned = (prefix + id for prefix in (keys.MONITOR, keys.BATCHES, keys.RECEIPTS, keys.ALERTED))
-    backend.database.apply(write("DEL", *owned) + write("ZREM", keys.DELETED, id) + store.drop(id))
+    backend.database.apply(
+        write("DEL", *owned) + write("ZREM", keys.DELETED, id) + records.drop(id)
+    )
     backend.files.discard(id)

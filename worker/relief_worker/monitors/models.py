@@ -13,12 +13,12 @@ from relief_core.drift.options import FEWEST_ROWS
 from relief_core.preparation.target import Task
 from relief_core.reading.limits import TableLimits
 from relief_core.reading.options import ReadOptions
-from relief_worker.jobs import JobRequest
+from relief_worker.datasets.sources import InlineTable, TableRequest
+from relief_worker.execution.outbound import Url
+from relief_worker.execution.states import WorkState
+from relief_worker.jobs.models import JobRequest
 from relief_worker.monitors import examples
 from relief_worker.monitors.schedule import Schedule
-from relief_worker.outbound import Url
-from relief_worker.sources import InlineTable, TableRequest
-from relief_worker.states import WorkState
 
 Name: TypeAlias = Annotated[str, Field(min_length=1, max_length=200)]
 Trigger: TypeAlias = Literal["request", "schedule"]

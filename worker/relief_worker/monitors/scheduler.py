@@ -2,13 +2,12 @@
 
 from contextlib import suppress
 
-from relief_worker import clock
-from relief_worker.backend import Backend
 from relief_worker.errors import TooBusy
-from relief_worker.monitors import checks, store
+from relief_worker.monitors import checks, records
+from relief_worker.monitors.records import Record
 from relief_worker.monitors.schedule import GROWTH_PATIENCE
-from relief_worker.monitors.store import Record
-from relief_worker.store import keys
+from relief_worker.store import clock, keys
+from relief_worker.store.backend import Backend
 from relief_worker.store.database import Stale, Step
 
 # All of them, so that monitors which must wait cannot hide the others.
@@ -19,7 +18,7 @@ def start_due_checks(backend: Backend) -> None:
     for id in backend.database.due(keys.SCHEDULE, MOST_DUE):
         # While a check is unfinished the run stays due, so all that are missed fold into one.
         if not backend.database.redis.exists(keys.TURNS + id) and (
-            record := store.find(backend, id)
+            record := records.find(backend, id)
         ):
             with suppress(Stale, TooBusy):
                 fire(backend, record)

@@ -16,12 +16,12 @@ from tempfile import TemporaryDirectory
 from redis import RedisError
 
 from relief_core.data.table import Table
-from relief_core.reading.files import load_table
 from relief_worker.errors import DiskFull, StorageDown
 from relief_worker.settings import Settings
 from relief_worker.store import keys
 from relief_worker.store.buckets import Bucket, open_bucket
 from relief_worker.store.database import NOTHING, Database, Step, write
+from relief_worker.store.tables import load_table
 
 ABANDONED_SECONDS = 6 * 3600
 INLINE_BYTES = 32 * 2**10

@@ -14,10 +14,10 @@ from typing import Any, Literal, TypeAlias
 from pydantic import BaseModel, ConfigDict
 
 from relief_core.errors import InputError
-from relief_worker.broker import Broker, Queue
 from relief_worker.errors import NotFound, TooBusy
 from relief_worker.settings import Settings
 from relief_worker.store import keys
+from relief_worker.store.broker import Broker, Queue
 from relief_worker.store.database import NOTHING, Database, Stale, Step, delist, enlist, write
 from relief_worker.store.files import Files
 

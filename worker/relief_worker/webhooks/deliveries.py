@@ -5,11 +5,10 @@ from datetime import UTC, datetime
 
 from pydantic import TypeAdapter
 
-from relief_worker import clock
-from relief_worker.backend import Backend
 from relief_worker.errors import Conflict, NotFound
-from relief_worker.outbound import endpoint
-from relief_worker.store import keys
+from relief_worker.execution.outbound import endpoint
+from relief_worker.store import clock, keys
+from relief_worker.store.backend import Backend
 from relief_worker.store.database import Stale, Step, delist, enlist, write
 from relief_worker.webhooks.models import Delivery, DeliveryAttempt, Event
 

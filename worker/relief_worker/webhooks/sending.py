@@ -2,19 +2,22 @@
 
 import random
 from asyncio import to_thread
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from http import HTTPStatus
 
 from relief_core.errors import InputError
-from relief_worker import clock, jobs, metrics, outbound
-from relief_worker.backend import Backend
-from relief_worker.courier import Errands, Lanes
+from relief_worker.execution import outbound
+from relief_worker.execution.dispatcher import Errands, Lanes
 from relief_worker.logs import log
-from relief_worker.store import keys
+from relief_worker.store import clock, keys, metrics
+from relief_worker.store.backend import Backend
 from relief_worker.store.database import NOTHING, Step, write
+from relief_worker.store.work import Work
 from relief_worker.webhooks import signing
 from relief_worker.webhooks.deliveries import ATTEMPTS
-from relief_worker.webhooks.models import DeliveryAttempt
+from relief_worker.webhooks.models import DeliveryAttempt, Event
 
 LONGEST_PAUSE_SECONDS = 6 * 3600
 ATTEMPTS_KEPT = 100
@@ -26,14 +29,21 @@ def pause_after(failures: int) -> timedelta:
     return timedelta(seconds=seconds * random.uniform(1, 1.1))
 
 
-async def deliver(backend: Backend, lanes: Lanes, id: str) -> Step:
+def outbox(event_of: Callable[[Work], Event]) -> Errands:
+    """`event_of` gives the body for a job that has ended."""
+    return Errands(keys.OUTBOX, partial(_deliver, event_of))
+
+
+async def _deliver(
+    event_of: Callable[[Work], Event], backend: Backend, lanes: Lanes, id: str
+) -> Step:
     redis, key = backend.database.redis, keys.DELIVERY + id
     url = await to_thread(redis.hget, key, "url")
     if url is None:  # deleted meanwhile
         return NOTHING
     async with lanes.to(url):
         fields = await to_thread(redis.hgetall, key)
-        body = fields and await to_thread(_body, backend, fields)
+        body = fields and await to_thread(_body, event_of, backend, fields)
         if not body:
             return NOTHING
         headers = await to_thread(signing.headers, backend, fields["tenant"], id, body)
@@ -41,11 +51,13 @@ async def deliver(backend: Backend, lanes: Lanes, id: str) -> Step:
     return await to_thread(_recorded, backend, id, fields, attempt)
 
 
-def _body(backend: Backend, fields: dict[str, str]) -> str | None:
+def _body(
+    event_of: Callable[[Work], Event], backend: Backend, fields: dict[str, str]
+) -> str | None:
     if "body" in fields:
         return fields["body"]
     work = backend.work.find(fields["subject"])
-    return jobs.JobEvent.of(work).model_dump_json() if work else None
+    return event_of(work).model_dump_json() if work else None
 
 
 async def _post(backend: Backend, url: str, headers: dict[str, str], body: str) -> DeliveryAttempt:
@@ -75,6 +87,3 @@ def _recorded(backend: Backend, id: str, fields: dict[str, str], attempt: Delive
     step += write("HSET", key, "status", status, "attempts", ATTEMPTS.dump_json(attempts).decode())
     unchanged = Step(requires=((key, "attempts", fields["attempts"]),))
     return unchanged + step + metrics.count("webhook_attempts", status=status)
-
-
-DELIVERIES = Errands(keys.OUTBOX, deliver)

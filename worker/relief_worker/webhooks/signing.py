@@ -6,9 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 from standardwebhooks.webhooks import Webhook
 
-from relief_worker import clock
-from relief_worker.backend import Backend
-from relief_worker.store import keys
+from relief_worker.store import clock, keys
+from relief_worker.store.backend import Backend
 
 OVERLAP = timedelta(days=1)
 

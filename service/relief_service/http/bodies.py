@@ -1,0 +1,80 @@
+"""Request bodies, read within the limits and parsed away from the event loop."""
+
+from collections.abc import AsyncIterator, Callable, Coroutine
+from typing import Any
+
+from fastapi import HTTPException, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, ValidationError
+
+from relief_core.errors import InputError
+from relief_core.reading.json_outline import nesting
+from relief_core.reading.limits import TableLimits, TooLarge
+from relief_service.http.offload import by_size
+from relief_service.http.problems import as_input_error
+from relief_worker.settings import Settings
+
+
+async def limited(request: Request, limit: int, setting: str, cure: str) -> AsyncIterator[bytes]:
+    """The body's chunks. A declared length is refused at once, and a chunked body as it passes."""
+    refusal = TooLarge(f"The body is larger than the limit of {limit:,} bytes ({setting}). {cure}")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise refusal
+    size = 0
+    async for chunk in request.stream():
+        size += len(chunk)
+        if size > limit:
+            raise refusal
+        yield chunk
+
+
+def parse(model: type[BaseModel], json: bytes, limits: TableLimits) -> BaseModel:
+    if nesting(json) > limits.max_json_depth:
+        raise InputError(
+            f"The JSON nests deeper than the limit of {limits.max_json_depth} levels "
+            "(RELIEF_MAX_JSON_DEPTH). A cell must be a number, text or null."
+        )
+    try:
+        # Windows tools put a byte order mark before JSON.
+        return model.model_validate_json(json.removeprefix(b"\xef\xbb\xbf"), context=limits)
+    except ValidationError as error:
+        raise as_input_error(error) from None
+
+
+class _ParsedRequest(Request):
+    """Hands FastAPI a finished model in place of JSON, which it then has no need to validate."""
+
+    parsed: BaseModel
+
+    async def body(self) -> bytes:
+        return b"parsed"
+
+    async def json(self) -> BaseModel:
+        return self.parsed
+
+
+class Route(APIRoute):
+    """The class of every route. A JSON body is declared as usual, as a pydantic parameter."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        if self.body_field is None:
+            return handle
+        model: Any = self.body_field.field_info.annotation
+
+        async def parse_and_handle(request: Request) -> Response:
+            parsed = _ParsedRequest(request.scope, request.receive)
+            parsed.parsed = await _read(request, model)
+            return await handle(parsed)
+
+        return parse_and_handle
+
+
+async def _read(request: Request, model: type[BaseModel]) -> BaseModel:
+    if request.headers.get("content-type", "").split(";")[0].strip().lower() != "application/json":
+        raise HTTPException(415, "Send the body as JSON, with `Content-Type: application/json`.")
+    settings: Settings = request.state.backend.settings
+    cure = "Upload a large table to /v1/datasets, and give its `dataset_id`."
+    chunks = limited(request, settings.max_body_bytes, "RELIEF_MAX_BODY_BYTES", cure)
+    json = b"".join([chunk async for chunk in chunks])
+    return await by_size(len(json), parse, model, json, settings)

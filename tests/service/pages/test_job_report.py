@@ -1,0 +1,157 @@
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from relief_core.job.result import Feature, Ranking, SignificanceSummary
+from relief_core.selection.rules import Selection
+from relief_service.pages.job_report import JobReport, Origin, job_report
+from tests.service.pages import cases
+from tests.support.calls import MACHINES, answered, finish, random_parquet, refused, upload, weights
+
+
+def path_of(job):
+    return f"/v1/jobs/{job['id']}"
+
+
+@pytest.fixture(scope="module")
+def machines(client):
+    dataset = upload(client, MACHINES)
+    analyses = {"validation": {"folds": 3}, "stability": {"subsamples": 2}, "comparison": True}
+    return finish(client, dataset_id=dataset["id"], target="fault", **analyses)
+
+
+@pytest.fixture(scope="module")
+def ranking(client, machines):
+    return Ranking.model_validate_json(client.get(f"{path_of(machines)}/weights").content)
+
+
+def test_it_gives_the_answer_and_every_analysis(open_report, client, machines):
+    page, result = open_report(path_of(machines)), weights(client, machines)
+    expect(page.locator("header")).to_contain_text("machines.csv · 600 rows · 7 columns")
+    expect(page.locator(".answer h2")).to_have_text("speed, load and vibration matter.")
+    expect(page.locator("#weights .kept .name")).to_have_text(result["selected"])
+    expect(page.locator("#weights .kept + .cut + .dropped")).to_have_count(1)
+    score = result["validation"]["selection"]["mean"]
+    expect(page.locator("#validation dd").first).to_contain_text(f"{score:.2f}")
+    expect(page.locator("#validation circle")).to_have_count(len(result["validation"]["curve"]))
+    expect(page.locator("#stability .kept").first).to_contain_text("100%")
+    expect(page.locator("#comparison p").first).to_contain_text("all missed speed and load")
+    expect(page.locator("#data")).to_contain_text(re.compile("identifiers.*serial"))
+    assert cases.fits_a_phone(page)
+
+
+def test_bars_clear_the_noise_floor_only_where_the_test_says_so(open_report, client, machines):
+    page = open_report(path_of(machines))
+    drawn = page.locator("#weights .bar:has(.noise)").evaluate_all(
+        "bars => bars.map(bar => [...bar.querySelectorAll('rect')].map(r => r.getBBox().width))"
+    )
+    significant = [feature["q_value"] <= 0.05 for feature in weights(client, machines)["features"]]
+    assert [bar > floor for floor, bar in drawn] == significant
+
+
+@pytest.mark.parametrize("rate", [5e-324, 1e-45, 1e-30, 0.001, 0.05])
+def test_the_noise_floor_is_exact_at_any_false_discovery_rate(ranking, rate):
+    report = JobReport(ranking, Selection(rule="significant", value=rate), [])
+    for feature in ranking.features:
+        assert (feature.z_score >= report.noise_floor) == (feature.q_value <= rate)
+
+
+def test_a_rule_moves_the_cut_but_not_the_answer(open_report, machines):
+    page = open_report(path_of(machines), rule="top_k", value=5)
+    expect(page.locator("#weights .kept")).to_have_count(5)
+    expect(page.locator(".answer h2")).to_have_text("speed, load and vibration matter.")
+    expect(page.locator(".answer")).to_contain_text("Of those kept, 2 cannot be told from noise")
+    expect(page.locator("#validation")).to_contain_text("The job’s own selection")
+
+
+@pytest.mark.parametrize(
+    ("options", "headline"),
+    [
+        ({}, "Nothing here"),
+        ({"selection": {"rule": "significant", "value": 1.0}}, "Nothing here"),
+        ({"selection": {"rule": "top_k", "value": 2}}, "Nothing here"),
+        ({"significance": False, "validation": {"folds": 2}}, "Nothing here"),
+        ({"significance": False}, "ranks highest"),
+    ],
+)
+def test_noise_is_never_said_to_matter(open_report, client, options, headline):
+    page = open_report(path_of(finish(client, data=cases.noise(), target="y", **options)))
+    expect(page.locator(".answer h2")).to_contain_text(headline)
+
+
+def test_awkward_names_stay_text_and_fit_a_phone(open_report, client):
+    selection = {"max_correlation": 0.9}
+    job = finish(client, data=cases.awkward(), target=cases.TARGET, selection=selection)
+    page = open_report(path_of(job))
+    assert page.title() == f"Which columns matter for {cases.TARGET}"
+    expect(page.locator(".answer h2")).to_contain_text(cases.MARKUP)
+    expect(page.locator("#redundancy tbody .name")).to_have_text(["copy", cases.CHINESE])
+    expect(page.locator("#weights")).to_contain_text(re.compile(r"bearing_\w+…\w+_end"))
+    assert cases.has_no_injected_markup(page)
+    assert cases.fits_a_phone(page)
+
+
+def test_twenty_thousand_features(open_report, client):
+    dataset = upload(client, random_parquet(80, 20_000), "wide.parquet")
+    page = open_report(path_of(finish(client, dataset_id=dataset["id"], target="y")))
+    expect(page.locator("header")).to_contain_text("wide.parquet")
+    expect(page.locator(".answer h2")).to_have_text("x0 matters.")
+    expect(page.locator("#weights .gap")).to_have_text("19,980 more")
+    expect(page.locator("#weights figure")).to_contain_text("All 20,000 weights")
+    assert len(page.content()) < 60_000
+    assert cases.fits_a_phone(page)
+
+
+def test_a_finding_far_down_is_listed_and_a_large_selection_stays_small(ranking):
+    features = [
+        Feature(
+            name=f"g{rank}",
+            type="numeric",
+            weight=weight,
+            rank=rank,
+            share=0.0,
+            z_score=9.0 if rank == 4321 else 0.0,
+            q_value=0.0 if rank == 4321 else 1.0,
+            selected=False,
+        )
+        for rank, weight in enumerate(np.linspace(0.1, -0.1, 10_000).tolist(), 1)
+    ]
+    test = SignificanceSummary(tested=len(features), significant=1, z_cut=9.0)
+    changes = {"features": features, "selected": ["g4321"], "significance": test}
+    wide = ranking.model_copy(update=changes | {"stability": None, "comparison": None})
+    result, origin = wide.model_dump_json().encode(), Origin("job", None, None)
+    assert '<td class="rank">4,321</td>' in job_report(result, origin, Selection(), None)
+    half = job_report(result, origin, Selection(rule="top_fraction", value=0.5), None)
+    assert "the cut after number 5,000" in half
+    assert len(half) < 80_000
+
+
+def test_it_outlives_its_dataset(client):
+    dataset = upload(client, MACHINES)
+    job = finish(client, dataset_id=dataset["id"], target="fault", significance=False)
+    assert client.delete(f"/v1/datasets/{dataset['id']}").status_code == 204
+    assert "600 rows" in client.get(f"{path_of(job)}/report").text
+
+
+def test_it_is_private_and_allows_no_script(client, stranger, service, machines):
+    path = f"{path_of(machines)}/report"
+    policy = client.get(path).headers["content-security-policy"]
+    assert policy.startswith("default-src 'none'")
+    assert "script-src" not in policy
+    refused(stranger.get(path), 404)
+    assert "needs `value`" in refused(client.get(path, params={"rule": "top_k"}), 422)
+    with service.client() as keyless:
+        refused(keyless.get(path), 401)
+        refused(keyless.get("/recent"), 401)
+
+
+def test_openapi_has_the_reports_but_not_the_page(client):
+    paths = answered(client.get("/openapi.json"))["paths"]
+    assert not {"/", "/recent"} & paths.keys()
+    for kind in ("job", "monitor"):
+        operation = paths[f"/v1/{kind}s/{{id}}/report"]["get"]
+        assert operation["operationId"] == f"get_{kind}_report"
+        assert list(operation["responses"]["200"]["content"]) == ["text/html"]
+        assert list(operation["responses"]["404"]["content"]) == ["application/problem+json"]

@@ -1,0 +1,74 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.service.pages import cases
+from tests.support.calls import answered, refused
+from tests.support.processes import eventually
+
+NAME = "<b>三号线</b>"
+
+
+def check(client, path, rows=None):
+    if rows:
+        assert client.post(f"{path}/batches", json={"data": rows}).is_success
+    return answered(client.post(f"{path}/checks", params={"wait": 100}), 202)["verdict"]
+
+
+@pytest.fixture
+def monitor(client):
+    """The path of a new monitor."""
+    baseline = {"data": cases.awkward(), "target": cases.TARGET}
+    body = {"name": NAME, "baseline": baseline, "alert_after": 2}
+    path = f"/v1/monitors/{answered(client.post('/v1/monitors', json=body), 201)['id']}"
+    yield path
+    client.delete(path)
+
+
+def test_with_no_checks_it_says_what_it_waits_for(open_report, monitor, stranger):
+    page = open_report(monitor)
+    expect(page.locator(".answer h2")).to_have_text("No verdict yet.")
+    expect(page.locator(".answer")).to_contain_text("at least 100 new rows")
+    expect(page.locator("svg")).to_have_count(0)
+    refused(stranger.get(f"{monitor}/report"), 404)
+
+
+def test_from_stable_through_drift_to_a_new_baseline(open_report, client, monitor):
+    assert check(client, monitor, cases.awkward(1)) == "stable"
+    expect(open_report(monitor).locator(".answer h2")).to_have_text("No change found.")
+
+    assert check(client, monitor, cases.awkward(2, cause="plain")) == "drift"
+    page = open_report(monitor)
+    expect(page.locator(".answer h2")).to_have_text(f"Yes: {cases.MARKUP} and plain changed.")
+    expect(page.locator("#changes .badge")).to_have_text(["matters less", "matters more"])
+    expect(page.locator("#checks .badge")).to_have_text(["drift", "stable"])
+    expect(page.locator("#alerts .badge")).to_have_text(["open"])
+    expect(page.locator("#weights .mark.alarm")).to_have_count(1)
+    expect(page.locator(".legend .name").first).to_have_text(cases.MARKUP)
+    baseline, stable, drift = (
+        dot.bounding_box()["y"] for dot in page.locator("circle.series-1").all()
+    )
+    assert drift > max(baseline, stable) + 50
+    assert cases.has_no_injected_markup(page)
+    assert cases.fits_a_phone(page)
+
+    assert client.post(f"{monitor}/baseline", json={}).is_success
+    page = open_report(monitor)
+    expect(page.locator(".answer h2")).to_have_text("No verdict yet.")
+    expect(page.locator("#weights")).to_contain_text("new baseline")
+    expect(page.locator("#alerts")).to_contain_text("the baseline was replaced")
+
+
+def test_a_stable_verdict_does_not_hide_that_rows_have_stopped(open_report, client, monitor):
+    assert check(client, monitor, cases.awkward(1)) == "stable"
+    assert {check(client, monitor) for _ in range(3)} == {"insufficient_data"}
+    eventually(lambda: answered(client.get(monitor))["open_alerts"])
+    page = open_report(monitor)
+    expect(page.locator(".answer")).to_contain_text("needs attention")
+    expect(page.locator("#checks .badge")).to_have_text(["too little data", "stable"])
+    expect(page.locator("#checks")).to_contain_text("3 such checks")
+
+
+def test_the_home_page_lists_it_and_shows_its_report(monitor, home):
+    home.get_by_role("link", name=NAME).click()
+    expect(home.locator("#report h1")).to_contain_text(NAME)
+    expect(home.locator("#tools").get_by_role("button")).to_have_text(["Save report"])

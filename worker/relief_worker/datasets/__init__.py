@@ -1,0 +1,1 @@
+"""Tables that users bring: uploads, inline rows, and downloads."""

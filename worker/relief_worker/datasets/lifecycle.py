@@ -1,0 +1,109 @@
+"""Uploaded tables. A dataset never changes, and stays until it is deleted."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from relief_core.data.notes import Note
+from relief_core.reading.limits import TableLimits
+from relief_core.reading.options import ReadOptions
+from relief_core.reading.read import read_file
+from relief_worker.datasets.models import Dataset
+from relief_worker.errors import Conflict, NotFound
+from relief_worker.store import keys
+from relief_worker.store.backend import Backend
+from relief_worker.store.database import Step, delist, enlist, write
+from relief_worker.store.tables import save_table
+
+PAGE_BYTES = 32 * 2**20
+_NOTES = TypeAdapter(list[Note])
+
+
+def table_file(id: str) -> str:
+    """Where the table of a dataset, or the inline table of some work, is stored."""
+    return f"{id}/table"
+
+
+def convert(
+    id: str, upload: Path, name: str, options: ReadOptions, limits: TableLimits
+) -> tuple[bytes, bytes]:
+    """Replaces an upload with its stored form. Returns the dataset and its notes, as JSON."""
+    read = read_file(upload, name, options, limits)
+    converted = upload.with_name("converted")
+    save_table(read.table, converted)
+    converted.replace(upload)
+    dataset = Dataset(
+        id=id,
+        name=name,
+        created_at=datetime.now(UTC),
+        rows=read.table.n_rows,
+        columns=read.columns,
+        notes=read.notes,
+        reading=read.reading,
+    )
+    return dataset.model_dump_json().encode(), _NOTES.dump_json(read.notes)
+
+
+def add(backend: Backend, tenant: str, id: str, table: Path, dataset: bytes, notes: bytes) -> None:
+    """Stores what `convert` made."""
+    step = backend.files.put(table_file(id), table) + enlist(f"datasets:{tenant}", id)
+    for field, json in {"dataset": dataset, "notes": notes}.items():
+        value, keep = backend.files.put_document(f"{id}/{field}.json", json)
+        step += keep + write("HSET", keys.DATASET + id, "tenant", tenant, field, value)
+    backend.database.apply(step)
+
+
+def _field(backend: Backend, tenant: str, id: str, field: str) -> bytes:
+    owner, value = backend.database.redis.hmget(keys.DATASET + id, "tenant", field)
+    if owner != tenant:
+        raise NotFound.of("dataset", id)
+    return backend.files.document(value)
+
+
+def describe(backend: Backend, tenant: str, id: str) -> bytes:
+    """A `Dataset` as JSON."""
+    return _field(backend, tenant, id, "dataset")
+
+
+def notes(backend: Backend, tenant: str, id: str) -> list[Note]:
+    return _NOTES.validate_json(_field(backend, tenant, id, "notes"))
+
+
+def check_owner(backend: Backend, tenant: str, id: str) -> None:
+    if backend.database.redis.hget(keys.DATASET + id, "tenant") != tenant:
+        raise NotFound.of("dataset", id)
+
+
+def page(
+    backend: Backend, tenant: str, limit: int, after: str | None
+) -> tuple[list[bytes], str | None]:
+    """Very wide datasets make a page shorter than `limit`."""
+    ids, last = backend.database.page(f"datasets:{tenant}", limit, after)
+    found, size = [], 0
+    for id in ids:
+        try:
+            found.append(describe(backend, tenant, id))
+        except (NotFound, FileNotFoundError):  # deleted meanwhile
+            continue
+        size += len(found[-1])
+        if size > PAGE_BYTES and id != ids[-1]:
+            return found, id
+    return found, last
+
+
+def hold(tenant: str, id: str, holder: str) -> Step:
+    """Keeps the dataset from being deleted until `let_go`. Stale if it is gone already."""
+    exists = Step(requires=((keys.DATASET + id, "tenant", tenant),))
+    return exists + write("SADD", keys.HOLDERS + id, holder)
+
+
+def let_go(id: str, holder: str) -> Step:
+    return write("SREM", keys.HOLDERS + id, holder)
+
+
+def delete(backend: Backend, tenant: str, id: str) -> None:
+    check_owner(backend, tenant, id)
+    if holder := backend.database.run("delete_dataset", delist(f"datasets:{tenant}", id), id=id):
+        raise Conflict(f"'{holder}' still needs this dataset. Let it finish, or delete it first.")
+    backend.files.discard(id)

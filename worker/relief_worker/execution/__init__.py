@@ -1,0 +1,1 @@
+"""How any work gets done: attempts, leases, shards and outbound calls."""

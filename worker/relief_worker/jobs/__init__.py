@@ -1,0 +1,1 @@
+"""Scoring jobs: their submission, their run on a worker, and their results."""

@@ -1,0 +1,45 @@
+"""Scoring jobs, as workers run them."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from redis import RedisError
+
+from relief_core.errors import InputError
+from relief_core.job.steps import score, weigh
+from relief_core.runtime.run import Run, all_cores
+from relief_worker.errors import DiskFull, StorageDown
+from relief_worker.execution.attempts import Attempt, Outcome
+from relief_worker.execution.heartbeat import Stopped
+from relief_worker.execution.sharding import Guest, Owner
+from relief_worker.jobs.models import JobPayload
+from relief_worker.store.backend import Backend
+
+
+def score_job(attempt: Attempt) -> Outcome:
+    payload = JobPayload.model_validate_json(attempt.payload())
+    table = attempt.backend.files.table(payload.table_file)
+    owner = Owner(attempt.backend, attempt.work.id, attempt.heartbeat)
+    attempt.on_beat.append(owner.renew)
+    try:
+        run = replace(attempt.run, share=owner if payload.shareable else None)
+        ranking = score(table, payload.request, run)
+    finally:
+        with suppress(RedisError):
+            owner.leave()
+    ranking = ranking.model_copy(update={"notes": [*payload.notes, *ranking.notes]})
+    return Outcome(ranking.model_dump_json().encode())
+
+
+def assist_job(backend: Backend, id: str) -> None:
+    """Computes shards of another worker's job. Whatever is wrong with it, its owner reports."""
+    guest = Guest(backend, id)
+    with suppress(Stopped, RedisError, StorageDown, DiskFull, InputError, FileNotFoundError):
+        try:
+            if guest.renew() and (work := backend.work.find(id)):
+                with guest.heartbeat:
+                    payload = JobPayload.model_validate_json(backend.files.document(work.payload))
+                    run = Run(backend.settings.threads or all_cores(), guest.report, guest)
+                    weigh(backend.files.table(payload.table_file), payload.request, run)
+        finally:
+            guest.leave()

@@ -1,0 +1,186 @@
+"""A monitor as it is stored. Every change requires the revision that it was worked out from."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeVar
+
+from relief_core.data.model import Model
+from relief_core.data.table import Table
+from relief_core.drift import Verdict
+from relief_core.job.request import ScoreRequest
+from relief_worker.errors import NotFound
+from relief_worker.execution.outbound import masked
+from relief_worker.monitors.models import AlertKind, Baseline, Monitor, MonitorOptions
+from relief_worker.monitors.rows import last
+from relief_worker.store import clock, keys
+from relief_worker.store.backend import Backend
+from relief_worker.store.database import Stale, Step, write
+
+Reply = TypeVar("Reply")
+
+URL_FIELDS = ("source_url", "webhook_url")
+
+
+class Rows(Model):
+    """A stored table. `count` is how many of its last rows are the ones in question."""
+
+    file: str
+    count: int
+
+
+class State(Model):
+    """All of a monitor that is neither a batch nor its next run."""
+
+    created_at: datetime
+    options: MonitorOptions
+    baseline: Baseline
+    baseline_file: str
+    width: int  # the baseline's columns
+    request: str  # the baseline's `ScoreRequest`, for `Files.document`
+
+    waiting: Rows | None = None  # taken by checks that reached no verdict
+    judged: Rows | None = None  # the latest verdict's window, after any rows that slid out of it
+    fetched: Rows | None = None  # the source's latest file, after earlier rows that it has dropped
+    fetched_under: str | None = None  # the baseline's job at that time
+
+    verdict: Verdict | None = None
+    verdict_check_id: str | None = None
+    latest_check_id: str = ""  # the latest that the two counts below include
+    failures: int = 0  # in a row
+    idle_checks: int = 0  # in a row
+    open_alerts: dict[str, AlertKind] = {}  # noqa: RUF012
+
+    def files(self) -> set[str]:
+        """The tables that the monitor holds itself."""
+        held = {rows.file for rows in (self.waiting, self.judged, self.fetched) if rows}
+        return held if self.baseline.dataset_id else held | {self.baseline_file}
+
+    def has_grown(self, pending_rows: int) -> bool:
+        fraction = self.options.schedule and self.options.schedule.new_rows_fraction
+        return bool(fraction and pending_rows >= round(fraction * self.baseline.rows, 6))
+
+    def first_run(self, now: datetime, pending_rows: int) -> datetime | None:
+        """When a schedule that starts now is first due."""
+        if self.options.schedule is None or self.options.paused:
+            return None
+        return now if self.has_grown(pending_rows) else self.options.schedule.after(now)
+
+
+@dataclass(frozen=True)
+class Record:
+    id: str
+    tenant: str
+    revision: int
+    state: State
+    next_run_at: datetime | None = None
+    batch_rows: int = 0
+    batch_at: datetime | None = None  # when the latest batch came
+
+    @property
+    def key(self) -> str:
+        return keys.MONITOR + self.id
+
+    @property
+    def pending_rows(self) -> int:
+        return self.batch_rows + (self.state.waiting.count if self.state.waiting else 0)
+
+    def unchanged(self) -> Step:
+        return Step(requires=((self.key, "revision", str(self.revision or "")),))
+
+    def save(self, state: State) -> Step:
+        revision, json = str(self.revision + 1), state.model_dump_json()
+        return self.unchanged() + write("HSET", self.key, "revision", revision, "state", json)
+
+    def run_next(self, at: datetime | None) -> Step:
+        if at is None:
+            return write("HDEL", self.key, "next_run") + write("ZREM", keys.SCHEDULE, self.id)
+        due = clock.to_stored(at)
+        return write("HSET", self.key, "next_run", due) + write("ZADD", keys.SCHEDULE, due, self.id)
+
+    def shown(self) -> Monitor:
+        state = self.state
+        fields = dict(state.options)
+        fields.update({name: masked(fields[name]) for name in URL_FIELDS if fields[name]})
+        return Monitor(
+            **fields,
+            id=self.id,
+            created_at=state.created_at,
+            baseline=state.baseline,
+            next_run_at=self.next_run_at,
+            pending_rows=self.pending_rows,
+            verdict=state.verdict,
+            verdict_check_id=state.verdict_check_id,
+            open_alerts=len(state.open_alerts),
+        )
+
+
+def listing(tenant: str) -> str:
+    return f"monitors:{tenant}"
+
+
+def find(backend: Backend, id: str) -> Record | None:
+    fields = backend.database.redis.hgetall(keys.MONITOR + id)
+    return parse(id, fields) if "revision" in fields else None
+
+
+def parse(id: str, fields: dict[str, str]) -> Record:
+    return Record(
+        id=id,
+        tenant=fields["tenant"],
+        revision=int(fields.get("revision", 0)),
+        state=State.model_validate_json(fields["state"]),
+        next_run_at=clock.from_stored(fields["next_run"]) if "next_run" in fields else None,
+        batch_rows=int(fields["batch_rows"]),
+        batch_at=clock.from_stored(fields["batch_at"]) if "batch_at" in fields else None,
+    )
+
+
+def load(backend: Backend, tenant: str, id: str) -> Record:
+    record = find(backend, id)
+    if record is None or record.tenant != tenant:
+        raise NotFound.of("monitor", id)
+    return record
+
+
+def get(backend: Backend, tenant: str, id: str) -> Monitor:
+    return load(backend, tenant, id).shown()
+
+
+def page(
+    backend: Backend, tenant: str, limit: int, after: str | None
+) -> tuple[list[Monitor], str | None]:
+    ids, last = backend.database.page(listing(tenant), limit, after)
+    return [record.shown() for id in ids if (record := find(backend, id))], last
+
+
+def change(backend: Backend, tenant: str, id: str, how: Callable[[Record], Reply]) -> Reply:
+    """Calls `how` again, on the monitor as it is then, whenever another change came first."""
+    while True:
+        with suppress(Stale):
+            return how(load(backend, tenant, id))
+
+
+def apply(backend: Backend, step: Step) -> None:
+    """Runs a step, or deletes the files that it would have kept."""
+    try:
+        backend.database.apply(step)
+    except Stale:
+        backend.files.abandon(step)
+        raise
+
+
+def drop(*files: str) -> Step:
+    """Hands files or folders to the sweep."""
+    return Step(tuple(("ZADD", keys.GARBAGE, "0", file) for file in files))
+
+
+def request_of(backend: Backend, state: State) -> ScoreRequest:
+    return ScoreRequest.model_validate_json(backend.files.document(state.request))
+
+
+def latest_window(backend: Backend, state: State) -> Table | None:
+    """The rows of the latest verdict."""
+    judged = state.judged
+    return last(backend.files.table(judged.file), judged.count) if judged else None

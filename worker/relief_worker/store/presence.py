@@ -1,0 +1,69 @@
+"""Which roles are running, and whether a job submitted now would run."""
+
+import secrets
+import socket
+
+from redis import RedisError
+from redis.exceptions import OutOfMemoryError
+
+from relief_worker.errors import DiskFull, SetupError, StorageDown
+from relief_worker.store import keys
+from relief_worker.store.backend import Backend
+from relief_worker.store.broker import QUEUES
+
+# Drawn before the pool forks, so all the slots of one worker share it.
+NODE = f"{socket.gethostname()}:{secrets.token_hex(6)}"
+LIFETIME_MILLISECONDS = 5_000
+
+
+def announce(backend: Backend, role: str) -> None:
+    """To be called every second. A worker's role is its queue."""
+    backend.database.run("announce", role=role, node=NODE, lifetime=LIFETIME_MILLISECONDS)
+
+
+def withdraw(backend: Backend, role: str) -> None:
+    backend.database.redis.zrem(keys.PRESENT + role, NODE)
+
+
+def present(backend: Backend, role: str) -> list[str]:
+    return list(backend.database.run("present", role=role))
+
+
+def absent_here(backend: Backend, roles: list[str]) -> list[str]:
+    """Those of `roles` that Redis has not heard from on this host."""
+    host = f"{socket.gethostname()}:"
+    try:
+        nodes = {role: present(backend, role) for role in roles}
+    except RedisError:
+        return roles
+    return [role for role in roles if not any(node.startswith(host) for node in nodes[role])]
+
+
+def describe_outage(error: RedisError) -> str:
+    if isinstance(error, OutOfMemoryError):
+        return "Redis is full. Delete jobs or datasets, or raise its maxmemory."
+    return "Redis does not answer or takes no writes. Try again shortly, and check that it runs."
+
+
+def obstacles(backend: Backend) -> list[str]:
+    """What would keep a job from running."""
+    found = []
+    try:
+        backend.database.redis.set(keys.PROBE, "", px=1)
+        backend.database.check_format()
+        found += [
+            f"No worker takes {queue} jobs yet. A first start compiles for a minute or two; "
+            "otherwise start `relief worker`."
+            for queue in QUEUES
+            if not present(backend, queue)
+        ]
+    except RedisError as error:
+        found.append(describe_outage(error))
+    except SetupError as error:
+        found.append(str(error))
+    try:
+        backend.files.check_room()
+        backend.files.bucket.probe()
+    except (DiskFull, StorageDown) as error:
+        found.append(str(error))
+    return found
