@@ -147,12 +147,12 @@ def harder_tables(shrink):
     shape, tall = shrink((20_000, 50)), shrink((100_000, 5))
     X, y = table("normal", shape)
     mixed = np.column_stack([X[:, :25], np.digitize(X[:, 25:], [-1, -0.3, 0.3, 1])])
-    gappy = np.where(np.random.default_rng(0).random(shape) < 0.1, np.nan, X)
+    incomplete = np.where(np.random.default_rng(0).random(shape) < 0.1, np.nan, X)
     for label, limit, name, cells, target, categorical in [
         ("RReliefF", 1.5, "RReliefF", *table("normal", shape, classes=0), ()),
         ("Half the columns categorical", 2, "ReliefF", mixed, y, range(25, 50)),
         ("20 classes", 3, "ReliefF", *table("normal", shape, classes=20), ()),
-        ("10% missing cells", 5, "ReliefF", gappy, y, ()),
+        ("10% missing cells", 5, "ReliefF", incomplete, y, ()),
         ("Binary columns", 1, "ReliefF", *table("binary", tall), ()),
     ]:
         clean = seconds(partial(ours("ReliefF").fit, *table("normal", cells.shape)))

@@ -22,12 +22,14 @@ def clipped(column):
     distinct, counts = np.unique(known, return_counts=True)
     last = len(distinct) - 1
     rare = counts <= 0.01 * len(known)
-    places = [max(0.05 * last, rare[0]), last - max(0.05 * last, rare[-1])]
-    low, high = np.interp(places, np.arange(last + 1), distinct)
+    positions = [max(0.05 * last, rare[0]), last - max(0.05 * last, rare[-1])]
+    low, high = np.interp(positions, np.arange(last + 1), distinct)
     if high <= low:
         return column
-    tame = distinct[(distinct >= low - 10 * (high - low)) & (distinct <= high + 10 * (high - low))]
-    return column.clip(tame.min(), tame.max())
+    inliers = distinct[
+        (distinct >= low - 10 * (high - low)) & (distinct <= high + 10 * (high - low))
+    ]
+    return column.clip(inliers.min(), inliers.max())
 
 
 def unit_range(column):
@@ -49,8 +51,8 @@ class Oracle:
     def prepare_target(self, y):
         if self.task == "classification":
             return y
-        tame = clipped(y) if self.options.get("outliers", "clip") == "clip" else y
-        return unit_range(tame if (tame != y).sum() <= max(1, 0.005 * len(y)) else y)
+        inliers = clipped(y) if self.options.get("outliers", "clip") == "clip" else y
+        return unit_range(inliers if (inliers != y).sum() <= max(1, 0.005 * len(y)) else y)
 
     def prepare_column(self, f):
         column, options = self.x[:, f], self.options
@@ -134,7 +136,7 @@ class Oracle:
             hits, misses, total, diff = 0, 0, 0, diffs(i)
             for c in np.unique(classes):
                 mean = mean_diff(
-                    diff, worths(distances(i), (classes == c) & (rows != i), algorithm)
+                    diff, neighbour_weights(distances(i), (classes == c) & (rows != i), algorithm)
                 )
                 prior = factors[classes == c].sum()
                 prior *= abs(self.y[i] - self.y[classes == c].mean()) if binned else 1
@@ -155,11 +157,14 @@ class Oracle:
     def rrelieff(self, algorithm, distances, diffs, targets, stands_for):
         ca = c = rest_a = rest_m = 0
         for i, share in zip(targets, stands_for, strict=True):
-            worth = share * worths(distances(i), np.arange(len(self.y)) != i, algorithm)
+            weight = share * neighbour_weights(distances(i), np.arange(len(self.y)) != i, algorithm)
             dy, diff = abs(self.y - self.y[i]), diffs(i)
             known, diff = ~np.isnan(diff), np.nan_to_num(diff)
-            ca, c = ca + (worth * dy) @ diff, c + (worth * dy) @ known
-            rest_a, rest_m = rest_a + (worth * (1 - dy)) @ diff, rest_m + (worth * (1 - dy)) @ known
+            ca, c = ca + (weight * dy) @ diff, c + (weight * dy) @ known
+            rest_a, rest_m = (
+                rest_a + (weight * (1 - dy)) @ diff,
+                rest_m + (weight * (1 - dy)) @ known,
+            )
         return (divide(ca, c) - divide(rest_a, rest_m)) * (c + rest_m)
 
     def surf(self, name, distances, diffs, targets):
@@ -181,20 +186,20 @@ class Oracle:
             yield factors[i] * (near_score - far_score * name.endswith("star"))
 
 
-def worths(distances, pool, algorithm):
+def neighbour_weights(distances, pool, algorithm):
     k = 1 if algorithm["name"] == "relief" else algorithm.get("n_neighbors", 10)
     order = np.flatnonzero(pool)[np.argsort(distances[pool])]
-    place, sigma = np.arange(len(order)), algorithm.get("sigma") or np.inf
-    by_place = np.exp(-((place / sigma) ** 2)) * (place < k)
+    rank, sigma = np.arange(len(order)), algorithm.get("sigma") or np.inf
+    by_rank = np.exp(-((rank / sigma) ** 2)) * (rank < k)
     tie = np.cumsum(np.diff(distances[order], prepend=-np.inf) > TIE) - 1
-    worth = np.zeros(len(distances))
-    worth[order] = (np.bincount(tie, by_place) / np.bincount(tie))[tie]
-    return divide(worth, worth.sum())
+    weight = np.zeros(len(distances))
+    weight[order] = (np.bincount(tie, by_rank) / np.bincount(tie))[tie]
+    return divide(weight, weight.sum())
 
 
-def mean_diff(diffs, worth):
-    diffs, worth = diffs[worth > 0], worth[worth > 0]
-    return divide(worth @ np.nan_to_num(diffs), worth @ ~np.isnan(diffs))
+def mean_diff(diffs, weight):
+    diffs, weight = diffs[weight > 0], weight[weight > 0]
+    return divide(weight @ np.nan_to_num(diffs), weight @ ~np.isnan(diffs))
 
 
 def turf(oracle, algorithm, features, names):

@@ -15,7 +15,7 @@ from relief_core.algorithms.sampling import estimate, sample_size
 from relief_core.data.notes import Note
 from relief_core.data.table import Floats, Indices
 from relief_core.engine.options import Options
-from relief_core.engine.search import Sample
+from relief_core.engine.search import TargetRows
 from relief_core.engine.space import Space
 from relief_core.errors import InputError
 from relief_core.preparation.target import Target, Task
@@ -26,7 +26,7 @@ ALGORITHMS: dict[str, type["Algorithm"]] = {}
 # Weights this close are equal: the order in which threads add up must not decide a rank.
 RANK_DECIMALS = 12
 
-Scorer: TypeAlias = Callable[[Sample, Run], Floats]
+Scorer: TypeAlias = Callable[[TargetRows, Run], Floats]
 
 
 @dataclass(frozen=True)

@@ -9,23 +9,23 @@ from pydantic import Field
 from relief_core.algorithms.base import Algorithm, NeighbourRule, Scorer
 from relief_core.data.table import Floats, Indices, ratio
 from relief_core.engine.nearest import NearestSearch
-from relief_core.engine.search import Sample
+from relief_core.engine.search import TargetRows
 from relief_core.engine.space import Space
-from relief_core.engine.target_gaps import TargetGaps
+from relief_core.engine.target_diffs import TargetDiffs
 from relief_core.preparation.target import Target, Task
 from relief_core.runtime.cost import nearest_seconds
 from relief_core.runtime.run import Run
 
 
 class _Nearest(NeighbourRule):
-    """Weighs each row's nearest rows by place. By default only the first place counts."""
+    """Weighs each row's nearest rows by rank. By default only the nearest counts."""
 
-    def places(self, n_rows: int) -> Floats:
-        """The worth of each place, nearest first."""
+    def rank_weights(self, n_rows: int) -> Floats:
+        """The weight of each rank, nearest first."""
         return np.ones(1)
 
     def seconds_per_row(self, target: Target, n_features: int) -> float:
-        neighbours = len(self.places(target.n_rows)) * max(len(target.labels), 2)
+        neighbours = len(self.rank_weights(target.n_rows)) * max(len(target.labels), 2)
         return nearest_seconds(target.n_rows, n_features, neighbours)
 
     def scorer(self, space: Space, target: Target, run: Run) -> Scorer:
@@ -43,7 +43,7 @@ class _Nearest(NeighbourRule):
 
         A miss class counts by its prior times `emphasis(rows)[class, row]`, scaled to sum 1.
         """
-        search = NearestSearch(space, classes, self.places(space.n_rows), run)
+        search = NearestSearch(space, classes, self.rank_weights(space.n_rows), run)
         class_factors = self.class_factors(classes)
         priors = (np.bincount(classes) * class_factors)[:, None]
         every_class = np.arange(len(priors))[:, None]
@@ -62,14 +62,14 @@ class _KNearest(_Nearest):
     n_neighbors: int = Field(default=10, ge=1, le=1_000_000_000)
     """How many neighbours to take from each pool of rows. A smaller pool is used whole."""
     sigma: float | None = Field(default=None, ge=1e-3)
-    """Makes place r, from 0, worth exp(-(r / sigma)^2). By default all places count equally."""
+    """Gives rank r, from 0, the weight exp(-(r / sigma)^2). By default all count equally."""
 
-    def places(self, n_rows: int) -> Floats:
+    def rank_weights(self, n_rows: int) -> Floats:
         count = min(self.n_neighbors, n_rows)
         if self.sigma is None:
             return np.ones(count)
-        worth = np.exp(-np.square(np.arange(count) / self.sigma))
-        return worth[worth > 0]
+        weight = np.exp(-np.square(np.arange(count) / self.sigma))
+        return weight[weight > 0]
 
 
 class Auto(_KNearest):
@@ -111,21 +111,23 @@ class RReliefF(_KNearest):
         return self
 
     def scorer(self, space: Space, target: Target, run: Run) -> Scorer:
-        """W = CA / C - (A - CA) / (M - C), times the share of worth with the feature known."""
+        """W = CA / C - (A - CA) / (M - C), times the share of weight with the feature known."""
         one_pool = np.zeros(space.n_rows, np.intp)
-        search = NearestSearch(space, one_pool, self.places(space.n_rows), run)
-        gaps = TargetGaps(search.layout, target.unit_values)
+        search = NearestSearch(space, one_pool, self.rank_weights(space.n_rows), run)
+        target_diffs = TargetDiffs(search.points, target.unit_values)
 
         def block_sum(rows: Indices, shares: Floats) -> Floats:
             pairs = search.pairs(rows)
-            dy = gaps.of(pairs)
-            apart = space.summed_differences(pairs._replace(worth=pairs.worth * dy), shares)
-            alike = space.summed_differences(pairs._replace(worth=pairs.worth * (1 - dy)), shares)
+            dy = target_diffs.of(pairs)
+            apart = space.summed_differences(pairs._replace(weights=pairs.weights * dy), shares)
+            alike = space.summed_differences(
+                pairs._replace(weights=pairs.weights * (1 - dy)), shares
+            )
             return np.concatenate([apart, alike])
 
-        def score(sample: Sample, run: Run) -> Floats:
+        def score(sample: TargetRows, run: Run) -> Floats:
             ca, c, a_less_ca, m_less_c = search.total(block_sum, sample, target.values, run)
-            # All worth sums to 1, so M is already the known share.
+            # All weight sums to 1, so M is already the known share.
             weights: Floats = (ratio(ca, c) - ratio(a_less_ca, m_less_c)) * (c + m_less_c)
             return weights
 

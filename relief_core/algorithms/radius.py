@@ -8,7 +8,7 @@ from pydantic import Field
 from relief_core.algorithms.base import Algorithm, NeighbourRule, Scorer
 from relief_core.data.table import Floats, Indices
 from relief_core.engine.radius import FAR, NEAR, RadiusSearch
-from relief_core.engine.search import Sample
+from relief_core.engine.search import TargetRows
 from relief_core.engine.space import Space
 from relief_core.preparation.target import Target
 from relief_core.runtime.cost import radius_seconds
@@ -33,17 +33,17 @@ class _Radius(NeighbourRule):
     def scorer(self, space: Space, target: Target, run: Run) -> Scorer:
         if target.task == "classification":
             labels, hit_within = target.values, 0.5
-            worth = self.class_factors(target.classes)[target.classes]
+            row_weights = self.class_factors(target.classes)[target.classes]
         else:
             labels = target.unit_values
-            hit_within, worth = float(labels.std(ddof=1)), np.ones(space.n_rows)
-        search = RadiusSearch(space, labels, hit_within, worth, self.radius_per_row, run)
+            hit_within, row_weights = float(labels.std(ddof=1)), np.ones(space.n_rows)
+        search = RadiusSearch(space, labels, hit_within, row_weights, self.radius_per_row, run)
 
         def summed_means(rows: Indices, shares: Floats) -> Floats:
             means, _ = search.moments(rows, search.distances(rows))
             return np.atleast_1d(means @ shares)
 
-        def score(sample: Sample, run: Run) -> Floats:
+        def score(sample: TargetRows, run: Run) -> Floats:
             if not self.radius_per_row:
                 common = search.total(summed_means, sample, labels, run.part(0, 0.3))
                 run = run.part(0.3, 1)
@@ -54,7 +54,7 @@ class _Radius(NeighbourRule):
                 return {side: mean - side * spread / 2 for side in self.sides}
 
             def block_sum(rows: Indices, shares: Floats) -> Floats:
-                factors = (shares * worth[rows])[:, None] * HIT_THEN_MISS
+                factors = (shares * row_weights[rows])[:, None] * HIT_THEN_MISS
                 return search.differences(rows, radii, factors)
 
             return search.total(block_sum, sample, labels, run)

@@ -8,7 +8,7 @@ from relief_core.data.notes import Note
 from relief_core.data.sampling import draw_rows, proportional_quotas
 from relief_core.data.table import Floats, Indices
 from relief_core.engine.options import Options
-from relief_core.engine.search import Sample
+from relief_core.engine.search import TargetRows
 from relief_core.preparation.target import Target
 from relief_core.runtime.run import Run
 
@@ -33,18 +33,18 @@ def sample_size(options: Options, n_rows: int) -> int:
             return max(1, round(float(fraction) * n_rows))
 
 
-def draw(target: Target, size: int, seed: int) -> Sample:
+def draw(target: Target, size: int, seed: int) -> TargetRows:
     """`size` rows, from each stratum in proportion. A stratum too small for a row still gets one.
 
     A larger sample with the same seed all but contains a smaller one.
     """
     if size >= target.n_rows:
-        return Sample(np.arange(target.n_rows), np.full(target.n_rows, 1 / target.n_rows))
+        return TargetRows(np.arange(target.n_rows), np.full(target.n_rows, 1 / target.n_rows))
     strata = _strata(target, size)
     sizes = np.bincount(strata)
     quotas = proportional_quotas(sizes, size)
     rows = draw_rows(strata, quotas, np.random.default_rng(seed))
-    return Sample(rows, np.repeat(sizes / quotas / target.n_rows, quotas))
+    return TargetRows(rows, np.repeat(sizes / quotas / target.n_rows, quotas))
 
 
 def _strata(target: Target, size: int) -> Indices:
@@ -56,7 +56,7 @@ def _strata(target: Target, size: int) -> Indices:
 
 
 def estimate(
-    score: Callable[[Sample, Run], Floats], target: Target, options: Options, run: Run
+    score: Callable[[TargetRows, Run], Floats], target: Target, options: Options, run: Run
 ) -> tuple[Floats, list[Note]]:
     """The weights from the rows that `options.sample` asks for, with a note if that is not all."""
     if options.sample == "auto":
@@ -74,8 +74,8 @@ def estimate(
 
 
 def _until_settled(
-    score: Callable[[Sample, Run], Floats], target: Target, seed: int, run: Run
-) -> tuple[Floats, Sample]:
+    score: Callable[[TargetRows, Run], Floats], target: Target, seed: int, run: Run
+) -> tuple[Floats, TargetRows]:
     size, done, previous = FIRST_AUTO_SIZE, 0.0, np.array(np.inf)
     while True:
         # Past half the rows, the exact answer is nearly as cheap.

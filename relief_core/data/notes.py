@@ -15,7 +15,7 @@ class Note(Model):
 
     code: str = Field(examples=["outliers_clipped"])
     """A stable name for this kind of note."""
-    message: str = Field(examples=["Wild values were clipped in 'pressure'."])
+    message: str = Field(examples=["Outliers were clipped in 'pressure'."])
     """What happened, in plain words."""
 
 

@@ -80,8 +80,8 @@ class Coding:
     def streams(self) -> bool:
         """Whether float32 holds every total exactly, as the streaming search needs."""
         tiles = self.tiles
-        gappy_channels = tiles.codes.shape[1] - tiles.complete_end
-        total = tiles.complete_share + tiles.gappy_share * gappy_channels
+        incomplete_channels = tiles.codes.shape[1] - tiles.complete_end
+        total = tiles.complete_share + tiles.incomplete_share * incomplete_channels
         return bool(tiles.sums.dtype == np.float32 and round(total) <= FLOAT32_TOTAL)
 
     def queries(self, rows: Indices) -> Queries:
@@ -126,18 +126,22 @@ class Coding:
 def choose_coding(space: Space, n_points: int, precision: Precision) -> Coding | None:
     """Empty tiles, narrower than asked if that is exact. None if no tiles suit the space."""
     geometry, features = space.geometry, space.features
-    if not isinstance(space, DenseSpace) or geometry.metric != MANHATTAN or geometry.guesses_gaps:
+    if (
+        not isinstance(space, DenseSpace)
+        or geometry.metric != MANHATTAN
+        or geometry.guesses_missing
+    ):
         return None
     categorical, steps, width = features.categorical, features.steps, space.n_features
     weight = geometry.share * geometry.unit
-    if geometry.skips_gaps and np.ptp(geometry.share) > 0:
+    if geometry.skips_missing and np.ptp(geometry.share) > 0:
         return None
     if (categorical & (steps == 0)).any():
         return None
     heaviest = float(weight.max())
     on_grid = steps.all() and weight.min() == heaviest
     share = 1 / heaviest
-    packable = on_grid and width >= FEWEST_PACKED_FEATURES and not geometry.skips_gaps
+    packable = on_grid and width >= FEWEST_PACKED_FEATURES and not geometry.skips_missing
     if packable and (steps <= np.where(categorical, MOST_PACKED_LEVELS - 1, 2)).all():
         return _packed_coding(space, n_points, share)
 
@@ -145,24 +149,26 @@ def choose_coding(space: Space, n_points: int, precision: Precision) -> Coding |
     precision = coarse(width) if exact else precision
     dtype, top = precision.codes, precision.top
     rounding = 0.0 if dtype == np.float64 else 0.5
-    section = categorical + 2 * features.gappy
+    section = categorical + 2 * features.incomplete
     order = section.argsort(kind="stable")
-    numbers_end, complete_end, gappy_numbers_end, _ = (
+    numbers_end, complete_end, incomplete_numbers_end, _ = (
         np.bincount(section, minlength=4).cumsum().tolist()
     )
-    worth = (weight * (top / heaviest))[order]
-    gappy_share = top * share / width
+    full_diff = (weight * (top / heaviest))[order]
+    incomplete_share = top * share / width
     tiles = _numeric_tiles(n_points, width, precision)._replace(
-        mismatch=(worth + rounding).astype(dtype),
+        mismatch=(full_diff + rounding).astype(dtype),
         numbers_end=numbers_end,
         complete_end=complete_end,
-        gappy_numbers_end=gappy_numbers_end,
-        complete_share=gappy_share * complete_end,
-        gappy_share=gappy_share * geometry.skips_gaps,
+        incomplete_numbers_end=incomplete_numbers_end,
+        complete_share=incomplete_share * complete_end,
+        incomplete_share=incomplete_share * geometry.skips_missing,
     )
     # Two codes are each off by at most a half, so a channel is off by at most 1.
-    slack = 0.0 if exact else 2 * rounding / gappy_share
-    recipe = _Recipe(order, np.where(categorical[order], 1.0, worth), rounding, bool(section.any()))
+    slack = 0.0 if exact else 2 * rounding / incomplete_share
+    recipe = _Recipe(
+        order, np.where(categorical[order], 1.0, full_diff), rounding, bool(section.any())
+    )
     return Coding(space.cells, recipe, tiles, slack)
 
 
@@ -173,11 +179,11 @@ def _numeric_tiles(n_points: int, width: int, precision: Precision) -> Tiles:
         mismatch=np.zeros(width, precision.codes),
         numbers_end=width,
         complete_end=width,
-        gappy_numbers_end=width,
+        incomplete_numbers_end=width,
         packed=False,
         run=precision.run,
         complete_share=0.0,
-        gappy_share=0.0,
+        incomplete_share=0.0,
         missing=precision.codes(LARGEST_WORD if precision.codes is np.uint16 else 2**32 - 1),
     )
 

@@ -15,9 +15,9 @@ from relief_core.engine.difference import (
     plain_difference,
     row_distance,
 )
+from relief_core.engine.duplicates import Fingerprints, cell_hash
 from relief_core.engine.lanes import aligned, like, load, store, where, zeros
 from relief_core.engine.space import PADDING, Features, Pairs, Space
-from relief_core.engine.twins import Fingerprints, cell_hash
 from relief_core.runtime.compiling import inline, kernel
 
 WIDE, MIDDLE, NARROW, SLIM = 64, 32, 16, 8
@@ -46,7 +46,9 @@ def allocate_cells(n_rows: int, features: Features) -> Any:
     """float32 for a large table that it holds exactly, as with genotypes; else float64."""
     steps = features.steps
     large = n_rows * len(steps) >= SINGLE_PRECISION_CELLS
-    single = large and ((steps > 0) & (features.categorical | (steps <= 2)) & ~features.gappy).all()
+    single = (
+        large and ((steps > 0) & (features.categorical | (steps <= 2)) & ~features.incomplete).all()
+    )
     return _padded((n_rows, len(steps)), np.float32 if single else np.float64)
 
 
@@ -61,8 +63,8 @@ class DenseSpace(Space):
     def rounded(self) -> Self:
         """In float32, where that is faster and moves no sum by 1e-7. Only for sums."""
         harmless = self.options.scaling != "zscore" and self.emphasis is None
-        worthwhile = FEWEST_COPIED_CELLS <= self.cells.size <= MOST_COPIED_CELLS
-        if not (harmless and worthwhile and self.cells.dtype == np.float64):
+        pays = FEWEST_COPIED_CELLS <= self.cells.size <= MOST_COPIED_CELLS
+        if not (harmless and pays and self.cells.dtype == np.float64):
             return self
         width = self.n_features
         # Rows that start on a cache line load faster.
@@ -147,19 +149,19 @@ def _add_strips(
 ) -> None:
     """A strip of features at a time, which stays in cache while every group visits it."""
     width, f = len(geometry.share), 0
-    if geometry.skips_gaps or geometry.guesses_gaps or geometry.squares:
+    if geometry.skips_missing or geometry.guesses_missing or geometry.squares:
         for f in range(0, width, MIDDLE):
             _add_any_strip(cells, f, zeros(cells, MIDDLE), pairs, factors, as_means, geometry, sums)
         return
-    # With nothing missing, a group's known worth is the same for every feature.
+    # With nothing missing, a group's known weight is the same for every feature.
     scales, longest, known = np.empty(len(factors)), 0, 0.0
     for group, factor in enumerate(factors):
-        worth = 0.0
+        weight = 0.0
         for pair in range(uintp(pairs.starts[group]), uintp(pairs.starts[group + 1])):
-            worth += pairs.worth[pair]
-        scales[group] = factor / worth if as_means and worth else factor
+            weight += pairs.weights[pair]
+        scales[group] = factor / weight if as_means and weight else factor
         longest = max(longest, pairs.starts[group + 1] - pairs.starts[group])
-        known += factor * worth
+        known += factor * weight
     turns = longest // (2 * RUN) + 1
     while f < width:
         if width - f > MIDDLE:
@@ -201,7 +203,7 @@ def _add_plain_strip(
 @inline
 def _term(cells: Any, f: int, own: Any, pairs: Pairs, pair: int) -> Any:
     other = load(cells, pairs.neighbours[uintp(pair)] * cells.shape[1] + f, own)
-    return plain_difference(own, other) * pairs.worth[uintp(pair)]
+    return plain_difference(own, other) * pairs.weights[uintp(pair)]
 
 
 @inline
@@ -223,10 +225,10 @@ def _add_any_strip(
             run = known_run = zero
             for pair in range(uintp(first), uintp(min(first + RUN, stop))):
                 other = load(cells, pairs.neighbours[pair] * width + f, zero)
-                diff = difference(own, other, unknown, geometry.guesses_gaps)
-                diff, worth = diff * diff if geometry.squares else diff, pairs.worth[pair]
-                run = where(diff == diff, run + diff * worth, run)
-                known_run = where(diff == diff, known_run + worth, known_run)
+                diff = difference(own, other, unknown, geometry.guesses_missing)
+                diff, weight = diff * diff if geometry.squares else diff, pairs.weights[pair]
+                run = where(diff == diff, run + diff * weight, run)
+                known_run = where(diff == diff, known_run + weight, known_run)
             total, known = total + run, known + known_run
         if as_means:
             total = where(known > 0.0, total / known, 0.0)

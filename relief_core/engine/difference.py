@@ -21,12 +21,12 @@ class Geometry(NamedTuple):
     """The options and the per-feature numbers that the formulas need."""
 
     metric: int
-    skips_gaps: bool
-    guesses_gaps: bool
+    skips_missing: bool
+    guesses_missing: bool
     squares: bool
     # Each feature's share of the distance.
     share: Floats
-    # What a difference of 1 is worth: the range in standard deviations, under `zscore`.
+    # The size of a difference of 1: the range in standard deviations, under `zscore`.
     unit: Floats
     # Where `cosine` measures angles from.
     centre: Floats
@@ -41,10 +41,10 @@ def plain_difference(a: Any, b: Any) -> Any:
 
 
 @inline
-def difference(a: Any, b: Any, unknown: Any, guesses_gaps: bool) -> Any:
+def difference(a: Any, b: Any, unknown: Any, guesses_missing: bool) -> Any:
     """`plain_difference`, or for a missing cell Weka's guess, if that is asked for."""
     diff = plain_difference(a, b)
-    if not guesses_gaps:
+    if not guesses_missing:
         return diff
     known = where(b == b, b, a)
     farthest = where(known == known, max(known, 1.0 - known), 1.0)
@@ -54,7 +54,7 @@ def difference(a: Any, b: Any, unknown: Any, guesses_gaps: bool) -> Any:
 @inline
 def distance_terms(a: Any, b: Any, f: int, geometry: Geometry) -> tuple[Any, Any, Any]:
     """What feature f adds to the three totals that `distance_from` reads."""
-    diff = difference(a, b, geometry.unknown[f], geometry.guesses_gaps) * geometry.unit[f]
+    diff = difference(a, b, geometry.unknown[f], geometry.guesses_missing) * geometry.unit[f]
     known = diff == diff
     diff = where(known, diff, 0.0)
     share = where(known, diff * 0.0 + geometry.share[f], 0.0)
@@ -83,7 +83,7 @@ def distance_from(total: float, first: float, second: float, metric: int) -> flo
 def row_distance(a: Any, b: Any, geometry: Geometry) -> float:
     """The distance between two rows of cells, in float64."""
     total = first = second = 0.0
-    if geometry.metric == MANHATTAN and not (geometry.skips_gaps or geometry.guesses_gaps):
+    if geometry.metric == MANHATTAN and not (geometry.skips_missing or geometry.guesses_missing):
         for f in range(len(a)):
             total += plain_difference(a[f], b[f]) * geometry.share[f] * geometry.unit[f]
         return total

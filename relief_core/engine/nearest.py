@@ -8,30 +8,30 @@ import numpy as np
 
 from relief_core.data.table import Floats, Indices
 from relief_core.engine import tree
-from relief_core.engine.coding import FINE, Coding, Precision, choose_coding, coarse, crowded
-from relief_core.engine.difference import TIE
-from relief_core.engine.layout import lay_out
-from relief_core.engine.places import Contest, settle_close_calls, share_places
-from relief_core.engine.search import Search, TooManyTies
-from relief_core.engine.shortlist import (
+from relief_core.engine.candidates import (
     CHUNK,
     CHUNK_TILES,
+    CandidateLists,
     Candidates,
-    Pool,
-    Shortlists,
-    empty_shortlists,
+    PointRange,
+    empty_lists,
     hand_over,
     offer,
     restart,
 )
+from relief_core.engine.coding import FINE, Coding, Precision, choose_coding, coarse, crowded
+from relief_core.engine.difference import TIE
+from relief_core.engine.points import merge_rows
+from relief_core.engine.ranks import RankContext, settle_close_calls, weigh_by_rank
+from relief_core.engine.search import Search, TooManyTies
 from relief_core.engine.space import Pairs, Space
-from relief_core.engine.tiles import BATCH, TILE, Batch, Queries, Tiles, add_channels
+from relief_core.engine.tiles import BATCH, TILE, Queries, QueryBatch, Tiles, add_channels
 from relief_core.runtime.compiling import kernel
 from relief_core.runtime.cost import nearest_seconds
 from relief_core.runtime.run import Run
 
-# Past this many places, sorting whole rows of distances beats keeping shortlists.
-MOST_STREAMED_PLACES = 256
+# Past this many neighbours, sorting whole rows of distances beats keeping candidate lists.
+MOST_STREAMED_NEIGHBOURS = 256
 # Rounding adds up with the width, and distances spread only with its root. Past this, uint16 would
 # leave too many close calls.
 MOST_COARSE_FEATURES = 1_000
@@ -65,17 +65,17 @@ def _precision(space: Space, n_points: int) -> Precision:
 
 
 class NearestSearch(Search):
-    """`pools` gives each row's pool, from 0 with none unused. `places` is the worth of each."""
+    """`pools` gives each row's pool, from 0 with none unused. `rank_weights` go nearest first."""
 
-    def __init__(self, space: Space, pools: Indices, places: Floats, run: Run) -> None:
-        self.space, self.places = space, places
-        self.layout = lay_out(space, pools.astype(np.float64))
-        n_points = self.layout.n_points
-        self.pools = list(pairwise([0, *np.bincount(pools[self.layout.rows]).cumsum().tolist()]))
-        few_places = len(places) <= MOST_STREAMED_PLACES
-        precision = _precision(space, n_points) if few_places else FINE
+    def __init__(self, space: Space, pools: Indices, rank_weights: Floats, run: Run) -> None:
+        self.space, self.rank_weights = space, rank_weights
+        self.points = merge_rows(space, pools.astype(np.float64))
+        n_points = self.points.n_points
+        self.pools = list(pairwise([0, *np.bincount(pools[self.points.rows]).cumsum().tolist()]))
+        few_neighbours = len(rank_weights) <= MOST_STREAMED_NEIGHBOURS
+        precision = _precision(space, n_points) if few_neighbours else FINE
         self.coding = coding = choose_coding(space, n_points, precision)
-        self.streams = coding is not None and coding.streams and few_places
+        self.streams = coding is not None and coding.streams and few_neighbours
         self.reads_distances = not self.streams
         self._room = 1
         self.tree: tree.Tree | None = None
@@ -86,9 +86,9 @@ class NearestSearch(Search):
                 with suppress(TooManyTies):
                     self._keep_tree_if_faster()
         elif coding is not None:
-            coding.fill(self.layout.rows, run)
+            coding.fill(self.points.rows, run)
 
-        neighbours = len(places) * len(self.pools)
+        neighbours = len(rank_weights) * len(self.pools)
         self.seconds_per_row = nearest_seconds(n_points, space.n_features, neighbours)
         limits = [MOST_BLOCK_ROWS, BLOCK_PAIRS // neighbours, BLOCK_CELLS // space.n_features]
         if not self.streams:
@@ -98,20 +98,20 @@ class NearestSearch(Search):
     @property
     def slack(self) -> float:
         slack = super().slack
-        if self.streams and (slack or self.space.geometry.skips_gaps):
+        if self.streams and (slack or self.space.geometry.skips_missing):
             return slack + FLOAT32_ERROR * float(self.space.features.unit.max())
         return slack
 
     def _plant_tree(self, coding: Coding, run: Run) -> None:
-        codes, order = coding.queries(self.layout.rows).codes, np.arange(self.layout.n_points)
+        codes, order = coding.queries(self.points.rows).codes, np.arange(self.points.n_points)
         run.each(lambda pool: tree.split(codes, coding.tiles.numbers_end, order, *pool), self.pools)
-        self.layout = self.layout.reordered(order)
-        coding.fill(self.layout.rows, run)
+        self.points = self.points.reordered(order)
+        coding.fill(self.points.rows, run)
         self.tree = tree.grow(coding.tiles)
 
     def _keep_tree_if_faster(self) -> None:
         """Both searches give the same neighbours, so a race on a few rows may decide."""
-        rows, planted = self.layout.rows[:: self.layout.n_points // RACING_ROWS], self.tree
+        rows, planted = self.points.rows[:: self.points.n_points // RACING_ROWS], self.tree
         with_tree = min(repeat(lambda: self.pairs(rows), number=1, repeat=2))
         self.tree = None
         if with_tree < min(repeat(lambda: self.pairs(rows), number=1, repeat=2)):
@@ -119,31 +119,34 @@ class NearestSearch(Search):
 
     def pairs(self, rows: Indices) -> Pairs:
         """One group for each pool and row, pool by pool."""
-        layout, places = self.layout, self.places
+        points, rank_weights = self.points, self.rank_weights
         targets = rows[None].repeat(len(self.pools), axis=0).ravel()
-        all_equal = bool(places[0] == places[-1])
-        own = layout.point_of[targets]
-        contest = Contest(places, all_equal, layout.rows, layout.counts, targets, own)
+        all_equal = bool(rank_weights[0] == rank_weights[-1])
+        own = points.point_of[targets]
+        context = RankContext(rank_weights, all_equal, points.rows, points.counts, targets, own)
         if self.coding is None or not self.streams:
             found = self._sorted_out(self.distances(rows))
         else:
             queries, room = self.coding.queries(rows), self._room
             while (streamed := self._streamed(self.coding, queries, own, room)) is None:
                 room *= 4
-                if len(rows) > 1 and room * len(targets) * (len(places) + 16) > BLOCK_DISTANCES:
+                if (
+                    len(rows) > 1
+                    and room * len(targets) * (len(rank_weights) + 16) > BLOCK_DISTANCES
+                ):
                     raise TooManyTies
                 self._room = min(room, MOST_USUAL_ROOM)
             found = streamed
         if slack := self.slack:
-            settle_close_calls(found, contest, slack, self.space.cells, self.space.geometry)
-        return share_places(found, contest)
+            settle_close_calls(found, context, slack, self.space.cells, self.space.geometry)
+        return weigh_by_rank(found, context)
 
     def _streamed(
         self, coding: Coding, queries: Queries, own: Indices, room: int
     ) -> Candidates | None:
         """None if there are more near ties than `room` allows for."""
-        n_rows, count = len(queries.sums), len(self.places)
-        lists = empty_shortlists(n_rows, count, self.slack, room)
+        n_rows, count = len(queries.sums), len(self.rank_weights)
+        lists = empty_lists(n_rows, count, self.slack, room)
         capacity = room * len(own) * (2 * count + 8) + lists.points.shape[1]
         starts = np.zeros(len(own) + 1, np.intp)
         found = Candidates(starts, np.empty(capacity, np.intp), np.empty(capacity))
@@ -159,23 +162,23 @@ class NearestSearch(Search):
 
     def _sorted_out(self, distances: Floats) -> Candidates:
         """The candidates within whole rows of distances."""
-        counts, points, near = [np.zeros(1, np.intp)], [], []
+        counts, chosen, near = [np.zeros(1, np.intp)], [], []
         for start, stop in self.pools:
             pool = distances[:, start:stop]
-            # One more than the places, in case the row itself is among them.
-            last = min(len(self.places), stop - start - 1)
+            # One more than the ranks, in case the row itself is among them.
+            last = min(len(self.rank_weights), stop - start - 1)
             within = pool <= np.partition(pool, last)[:, last, None] + (2 * self.slack + TIE)
             rows, columns = np.divmod(np.flatnonzero(within), stop - start)
             counts.append(np.bincount(rows, minlength=len(pool)))
-            points.append(start + columns)
+            chosen.append(start + columns)
             near.append(pool[rows, columns])
         starts = np.concatenate(counts).cumsum()
-        return Candidates(starts, np.concatenate(points), np.concatenate(near))
+        return Candidates(starts, np.concatenate(chosen), np.concatenate(near))
 
 
 @kernel
-def _search_all(tiles: Tiles, queries: Queries, pool: Pool, lists: Shortlists) -> None:
-    """Fills the shortlists from every tile of one pool."""
+def _search_all(tiles: Tiles, queries: Queries, pool: PointRange, lists: CandidateLists) -> None:
+    """Fills the candidate lists from every tile of one pool."""
     end = (pool[1] - 1) // TILE + 1
     for start in range(pool[0] // TILE, end, CHUNK_TILES):
         stop = min(start + CHUNK_TILES, end)
@@ -183,7 +186,7 @@ def _search_all(tiles: Tiles, queries: Queries, pool: Pool, lists: Shortlists) -
             last = min(first + BATCH, len(queries.sums))
             for tile in range(start, stop):
                 lists.tiles[tile - start] = tile
-                batch = Batch(first, last, (tile - start) * TILE, CHUNK)
+                batch = QueryBatch(first, last, (tile - start) * TILE, CHUNK)
                 add_channels(tiles, tile, queries, batch, 0, tiles.complete_end, lists.scratch)
             for q in range(first, last):
                 offer(lists, q, (q - first) * CHUNK, stop - start, pool)

@@ -18,7 +18,7 @@ class Options(Model):
     max_missing: float = Field(default=1.0, ge=0, le=1)
     """Leave out columns with a larger share of missing cells."""
     outliers: Literal["clip", "keep"] = "clip"
-    """`clip` pulls in wild values, such as -9999, which would flatten the rest of their column."""
+    """`clip` pulls in outliers, such as -9999, which would flatten the rest of their column."""
     scaling: Literal["range", "zscore", "quantile"] = "range"
     """Numeric differences are measured in ranges, in standard deviations or in ranks."""
     metric: Literal["manhattan", "euclidean", "cosine"] = "manhattan"

@@ -11,7 +11,7 @@ from relief_core.engine.coding import EXACT, FINE, choose_coding
 from relief_core.engine.dense import DenseSpace
 from relief_core.engine.difference import TIE
 from relief_core.engine.lanes import bitmask, count_bits, load, lowest_bit
-from relief_core.engine.layout import lay_out
+from relief_core.engine.points import merge_rows
 from relief_core.engine.search import Search
 from relief_core.engine.space import Pairs, Space
 from relief_core.engine.tiles import TILE, lanes_between
@@ -33,11 +33,11 @@ SLACKS_OF_DOUBT = 2.5
 MOST_ROUNDED_CROWDING = 200_000
 
 
-class _Points(NamedTuple):
-    """`worth` is that of all a point's rows."""
+class _Members(NamedTuple):
+    """A weight is that of all a point's rows."""
 
     rows: Indices
-    worth: Floats
+    weights: Floats
     counts: Floats
     hits_from: Indices
     hits_to: Indices
@@ -54,12 +54,12 @@ class RadiusSearch(Search):
         space: Space,
         labels: Floats,
         hit_within: float,
-        worth: Floats,
+        row_weights: Floats,
         may_round: bool,
         run: Run,
     ) -> None:
-        self.space, self.layout = space, lay_out(space, labels)
-        rows, counts, n_points = self.layout.rows, self.layout.counts, self.layout.n_points
+        self.space, self.points = space, merge_rows(space, labels)
+        rows, counts, n_points = self.points.rows, self.points.counts, self.points.n_points
         may_round &= n_points * space.n_features**0.5 <= MOST_ROUNDED_CROWDING
         self.coding = choose_coding(space, n_points, FINE if may_round else EXACT)
         if self.coding is not None:
@@ -67,9 +67,9 @@ class RadiusSearch(Search):
         self.summands = space.rounded() if isinstance(space, DenseSpace) else space
         # Points are sorted by label, so each one's hits are a run of them.
         ordered, reach = labels[rows], hit_within - TIE
-        self.points = _Points(
+        self.members = _Members(
             rows=rows,
-            worth=counts * worth[rows],
+            weights=counts * row_weights[rows],
             counts=counts.astype(np.float64),
             hits_from=ordered.searchsorted(ordered - reach, side="right"),
             hits_to=ordered.searchsorted(ordered + reach),
@@ -80,7 +80,7 @@ class RadiusSearch(Search):
 
     def moments(self, rows: Indices, distances: Floats) -> tuple[Floats, Floats]:
         """The mean and population standard deviation of each row's distances to the others."""
-        return _moments(distances, self.points.counts, self.layout.point_of[rows])
+        return _moments(distances, self.members.counts, self.points.point_of[rows])
 
     def differences(self, rows: Indices, radii_of: Radii, factors: Floats) -> Floats:
         """Per feature, the sum over rows and sides of side x `factors[row]` x the mean diffs to
@@ -88,19 +88,19 @@ class RadiusSearch(Search):
         doubt = SLACKS_OF_DOUBT * self.slack
         marks, doubtful = self._marks(rows, self.distances(rows), radii_of, doubt)
         if doubtful.any():
-            exact = self.space.distances(rows[doubtful], self.layout.rows)
+            exact = self.space.distances(rows[doubtful], self.points.rows)
             for side, chosen in self._marks(rows[doubtful], exact, radii_of, 0.0)[0].items():
                 marks[side][doubtful] = chosen
-        total, own = np.zeros(self.space.n_features), self.layout.point_of[rows]
+        total, own = np.zeros(self.space.n_features), self.points.point_of[rows]
         for side, chosen in marks.items():
-            pairs = Pairs(rows.repeat(2), *_gather(chosen, self.points, own))
+            pairs = Pairs(rows.repeat(2), *_gather(chosen, self.members, own))
             total += self.summands.mean_differences(pairs, side * factors.ravel())
         return total
 
     def _marks(
         self, rows: Indices, distances: Floats, radii_of: Radii, doubt: float
     ) -> tuple[dict[int, Indices], Flags]:
-        doubtful, n_points = np.zeros(len(rows), bool), self.layout.n_points
+        doubtful, n_points = np.zeros(len(rows), bool), self.points.n_points
         marks = {
             side: _mark(distances, n_points, radii, side, doubt, doubtful)
             for side, radii in radii_of(*self.moments(rows, distances)).items()
@@ -146,35 +146,40 @@ def _mark(
 
 
 @inline
-def _append(chosen: Indices, start: int, stop: int, points: _Points, pairs: Pairs, end: int) -> int:
+def _append(
+    chosen: Indices, start: int, stop: int, members: _Members, pairs: Pairs, end: int
+) -> int:
     for tile in range(start // TILE, (stop + TILE - 1) // TILE):
         word = chosen[uintp(tile)] & lanes_between(tile, start, stop)
         count = count_bits(word)
         for slot in range(uintp(end), uintp(end + count)):
             point = uintp(tile * TILE + lowest_bit(word))
-            pairs.neighbours[slot], pairs.worth[slot] = points.rows[point], points.worth[point]
+            pairs.neighbours[slot], pairs.weights[slot] = (
+                members.rows[point],
+                members.weights[point],
+            )
             word &= word - 1
         end += count
     return end
 
 
 @kernel
-def _gather(chosen: Indices, points: _Points, own: Indices) -> tuple[Indices, Indices, Floats]:
+def _gather(chosen: Indices, members: _Members, own: Indices) -> tuple[Indices, Indices, Floats]:
     """For each row, a group of hits and then one of misses."""
     starts, end, room = np.zeros(2 * len(own) + 1, np.intp), 0, 0
     for word in chosen.flat:
         room += count_bits(word)
     pairs = Pairs(own, starts, np.empty(room, np.intp), np.empty(room))
     for q, point in enumerate(own):
-        marks, first, stop = chosen[q], points.hits_from[point], points.hits_to[point]
+        marks, first, stop = chosen[q], members.hits_from[point], members.hits_to[point]
         # A row is never its own neighbour, though its duplicates are.
         itself = marks[point // TILE] & 1 << point % TILE
         marks[point // TILE] ^= itself
-        if itself and points.counts[point] > 1:
-            pairs.neighbours[end] = points.rows[point]
-            pairs.worth[end] = points.worth[point] * (1 - 1 / points.counts[point])
+        if itself and members.counts[point] > 1:
+            pairs.neighbours[end] = members.rows[point]
+            pairs.weights[end] = members.weights[point] * (1 - 1 / members.counts[point])
             end += 1
-        starts[2 * q + 1] = end = _append(marks, first, stop, points, pairs, end)
-        end = _append(marks, 0, first, points, pairs, end)
-        starts[2 * q + 2] = end = _append(marks, stop, len(points.counts), points, pairs, end)
-    return starts, pairs.neighbours[:end], pairs.worth[:end]
+        starts[2 * q + 1] = end = _append(marks, first, stop, members, pairs, end)
+        end = _append(marks, 0, first, members, pairs, end)
+        starts[2 * q + 2] = end = _append(marks, stop, len(members.counts), members, pairs, end)
+    return starts, pairs.neighbours[:end], pairs.weights[:end]

@@ -9,7 +9,7 @@ import numpy as np
 
 from relief_core.data.table import Floats, Indices
 from relief_core.engine.coding import Coding
-from relief_core.engine.layout import Layout
+from relief_core.engine.points import Points
 from relief_core.engine.space import Space
 from relief_core.runtime.cost import SHARD_SECONDS
 from relief_core.runtime.run import Run
@@ -24,7 +24,7 @@ SYMMETRIC_TILE_BYTES = 2**17
 MOST_SYMMETRIC_POINTS = 4_000
 
 
-class Sample(NamedTuple):
+class TargetRows(NamedTuple):
     """Target rows, and the share of the table that each stands for. The shares sum to 1."""
 
     rows: Indices
@@ -39,7 +39,7 @@ class Search:
     """What both kinds of neighbour search have: points, their distances, and the block loop."""
 
     space: Space
-    layout: Layout
+    points: Points
     coding: Coding | None
     seconds_per_row: float
     most_block_rows: int
@@ -55,15 +55,15 @@ class Search:
     def distances(self, rows: Indices) -> Floats:
         """From each row to every point, in float64. Spare columns may follow the last point."""
         if self._known is not None:
-            return self._known[self.layout.point_of[rows]]
+            return self._known[self.points.point_of[rows]]
         if self.coding is not None:
             return self.coding.distances(rows)
-        return self.space.distances(rows, self.layout.rows)
+        return self.space.distances(rows, self.points.rows)
 
     def total(
         self,
         block_sum: Callable[[Indices, Floats], Floats],
-        sample: Sample,
+        sample: TargetRows,
         labels: Floats,
         run: Run,
     ) -> Floats:
@@ -72,8 +72,8 @@ class Search:
         Rows with the same cells and label add the same, so only one of them is visited.
         """
         rows, shares = sample
-        if (twins := self.space.twins(labels)) is not None:
-            merged = np.bincount(twins[rows], shares).astype(np.float64)
+        if (firsts := self.space.first_duplicates(labels)) is not None:
+            merged = np.bincount(firsts[rows], shares).astype(np.float64)
             rows = np.flatnonzero(merged)
             shares = merged[rows]
 
@@ -85,9 +85,9 @@ class Search:
             return add_block(block[:middle]) + add_block(block[middle:])
 
         def add_up(start: int, stop: int, run: Run) -> Floats:
-            # Rows that are close in the layout search the same memory. Shards are cut before this
-            # sort, since another processor's rounding may give another layout.
-            order = start + self.layout.point_of[rows[start:stop]].argsort()
+            # Rows whose points are close search the same memory. Shards are cut before this
+            # sort, since another processor's rounding may give another order.
+            order = start + self.points.point_of[rows[start:stop]].argsort()
             size = self._block_rows(len(order), run.threads)
             blocks = [order[at : at + size] for at in range(0, len(order), size)]
             return sum(run.map(add_block, blocks), np.zeros(()))
@@ -109,13 +109,13 @@ class Search:
 
     def _use_symmetry(self, n_targets: int, run: Run) -> Run:
         """Measures each pair of a short, wide table once. Returns the rest of the run."""
-        coding, n_points = self.coding, self.layout.n_points
+        coding, n_points = self.coding, self.points.n_points
         if coding is None or not self.reads_distances or self._known is not None:
             return run
         wide = coding.tiles.codes[0].nbytes >= SYMMETRIC_TILE_BYTES
         if not (wide and n_points <= min(n_targets, MOST_SYMMETRIC_POINTS)):
             return run
-        self._known = coding.all_distances(self.layout.rows, run.part(0, 0.5))
+        self._known = coding.all_distances(self.points.rows, run.part(0, 0.5))
         return run.part(0.5, 1)
 
     def _block_rows(self, n_rows: int, threads: int) -> int:

@@ -9,8 +9,8 @@ import numpy as np
 
 from relief_core.data.table import Flags, Floats, Indices
 from relief_core.engine.difference import METRICS, Geometry
+from relief_core.engine.duplicates import Fingerprints, first_equal_rows
 from relief_core.engine.options import Options
-from relief_core.engine.twins import Fingerprints, first_twins
 
 # Kernels load whole lanes, so per-feature arrays and the last row have this much room after them.
 PADDING = 64
@@ -19,21 +19,21 @@ PADDING = 64
 class Pairs(NamedTuple):
     """Groups of neighbours. Group g is `neighbours[starts[g]:starts[g + 1]]` of row `targets[g]`.
 
-    `worth` is how much each neighbour counts within its group. A neighbour stands for its exact
+    `weights` are how much each neighbour counts within its group. A neighbour stands for its exact
     duplicates too, so a row appears among its own neighbours when it has some.
     """
 
     targets: Indices
     starts: Indices
     neighbours: Indices
-    worth: Floats
+    weights: Floats
 
 
 class Features(NamedTuple):
     """One value per feature. See `Geometry` for the last three."""
 
     categorical: Flags
-    gappy: Flags
+    incomplete: Flags
     # Numbers lie on this many equal steps, or codes run up to it. 0 if neither holds.
     steps: Indices
     unit: Floats
@@ -68,11 +68,11 @@ class Space(ABC):
     @cached_property
     def geometry(self) -> Geometry:
         features, options = self.features, self.options
-        gaps = bool(features.gappy.any())
+        incomplete = bool(features.incomplete.any())
         return Geometry(
             metric=METRICS[options.metric],
-            skips_gaps=gaps and options.missing == "skip",
-            guesses_gaps=gaps and options.missing == "weka",
+            skips_missing=incomplete and options.missing == "skip",
+            guesses_missing=incomplete and options.missing == "weka",
             squares=options.diff == "squared",
             share=self._shares(),
             unit=features.unit,
@@ -96,7 +96,7 @@ class Space(ABC):
         return means
 
     def summed_differences(self, pairs: Pairs, factors: Floats) -> Floats:
-        """Two rows, summed over groups times `factors`: worth x diff, and worth where known."""
+        """Two rows, summed over groups times `factors`: weight x diff, and weight where known."""
         return self._in_units(self._add_differences(pairs, factors, False))
 
     def _in_units(self, sums: Floats) -> Floats:
@@ -106,15 +106,15 @@ class Space(ABC):
 
     def count_duplicates(self, labels: Floats) -> int:
         """How many rows repeat an earlier row and its label."""
-        twins = self.twins(labels)
-        return 0 if twins is None else int((twins != np.arange(self.n_rows)).sum())
+        firsts = self.first_duplicates(labels)
+        return 0 if firsts is None else int((firsts != np.arange(self.n_rows)).sum())
 
-    def twins(self, labels: Floats) -> Indices | None:
+    def first_duplicates(self, labels: Floats) -> Indices | None:
         """For each row, the first with the same cells and label. None if no two rows are alike."""
-        return first_twins(self.fingerprints, labels) if self._has_twins else None
+        return first_equal_rows(self.fingerprints, labels) if self._has_duplicates else None
 
     @cached_property
-    def _has_twins(self) -> bool:
+    def _has_duplicates(self) -> bool:
         ordered = np.sort(self.fingerprints)
         return bool((ordered[1:] == ordered[:-1]).any())
 

@@ -14,8 +14,8 @@ from relief_core.engine.difference import (
     distance_from,
     distance_terms,
 )
+from relief_core.engine.duplicates import Fingerprints, cell_hash
 from relief_core.engine.space import Pairs, Space
-from relief_core.engine.twins import Fingerprints, cell_hash
 from relief_core.runtime.compiling import inline, kernel
 
 
@@ -144,23 +144,23 @@ def _distances(
 
 @inline
 def _tally(
-    tally: Floats, f: int, own: float, other: float, worth: float, geometry: Geometry
+    tally: Floats, f: int, own: float, other: float, weight: float, geometry: Geometry
 ) -> None:
-    diff = difference(own, other, geometry.unknown[f], geometry.guesses_gaps)
+    diff = difference(own, other, geometry.unknown[f], geometry.guesses_missing)
     if diff == diff:
-        tally[f, 0] += worth * (diff * diff if geometry.squares else diff)
-        tally[f, 1] += worth
+        tally[f, 0] += weight * (diff * diff if geometry.squares else diff)
+        tally[f, 1] += weight
 
 
 @inline
-def _worth_of_zeros(rows: _Compressed, pairs: Pairs, group: int, f: int) -> float:
-    worth = 0.0
+def _weight_of_zeros(rows: _Compressed, pairs: Pairs, group: int, f: int) -> float:
+    weight = 0.0
     for pair in range(pairs.starts[group], pairs.starts[group + 1]):
         neighbour, is_stored = pairs.neighbours[pair], False
         for at in range(rows.starts[neighbour], rows.starts[neighbour + 1]):
             is_stored |= rows.indices[at] == f
-        worth += 0.0 if is_stored else pairs.worth[pair]
-    return worth
+        weight += 0.0 if is_stored else pairs.weights[pair]
+    return weight
 
 
 @kernel
@@ -175,43 +175,43 @@ def _add_groups(
     """Visits only the features that some row of a group stores. The others differ by 0."""
     width = len(origin)
     sums, own, touched = np.zeros((2, width)), origin.copy(), np.empty(width, np.intp)
-    # Per feature: worth x diff, worth where known, and the worth and number of stored neighbours.
+    # Per feature: weight x diff, weight where known, and stored neighbours' weight and number.
     tally, visited_by = np.zeros((width, 4)), np.zeros(width, np.intp)
-    all_worth = 0.0
+    all_weight = 0.0
     for group, target in enumerate(pairs.targets):
         first, stop = pairs.starts[group], pairs.starts[group + 1]
-        count, worth = 0, 0.0
+        count, weight = 0, 0.0
         for at in range(rows.starts[target], rows.starts[target + 1]):
             f = rows.indices[at]
             own[f], visited_by[f], touched[count] = rows.values[at], group + 1, f
             count += 1
         for pair in range(first, stop):
             neighbour = pairs.neighbours[pair]
-            worth += pairs.worth[pair]
+            weight += pairs.weights[pair]
             for at in range(rows.starts[neighbour], rows.starts[neighbour + 1]):
                 f = rows.indices[at]
                 if visited_by[f] != group + 1:
                     visited_by[f], touched[count] = group + 1, f
                     count += 1
-                _tally(tally, f, own[f], rows.values[at], pairs.worth[pair], geometry)
-                tally[f, 2] += pairs.worth[pair]
+                _tally(tally, f, own[f], rows.values[at], pairs.weights[pair], geometry)
+                tally[f, 2] += pairs.weights[pair]
                 tally[f, 3] += 1
         for f in touched[:count]:
             if tally[f, 3] < stop - first:
-                rest = worth - tally[f, 2]
-                # Under `sigma` a mean may rest on worths that this subtraction loses.
-                if rest < 1e-6 * worth:
-                    rest = _worth_of_zeros(rows, pairs, group, f)
+                rest = weight - tally[f, 2]
+                # Under `sigma` a mean may rest on weights that this subtraction loses.
+                if rest < 1e-6 * weight:
+                    rest = _weight_of_zeros(rows, pairs, group, f)
                 _tally(tally, f, own[f], origin[f], rest, geometry)
             if not as_means:
                 sums[0, f] += factors[group] * tally[f, 0]
-                sums[1, f] += factors[group] * (tally[f, 1] - worth)
+                sums[1, f] += factors[group] * (tally[f, 1] - weight)
             elif tally[f, 1] > 0:
                 sums[0, f] += factors[group] * tally[f, 0] / tally[f, 1]
             own[f] = origin[f]
             tally[f, 0] = tally[f, 1] = tally[f, 2] = tally[f, 3] = 0
-        all_worth += factors[group] * worth
+        all_weight += factors[group] * weight
     for f in range(width):
-        known = sums[1, f] + all_worth
-        sums[1, f] = known if known > 1e-12 * all_worth else 0
+        known = sums[1, f] + all_weight
+        sums[1, f] = known if known > 1e-12 * all_weight else 0
     return sums

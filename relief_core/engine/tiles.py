@@ -27,7 +27,7 @@ CELLS_PER_TASK = 2**18
 class Tiles(NamedTuple):
     """`codes[tile, channel, lane]`. A channel is a feature or, if `packed`, 16 bits of several.
 
-    Channels run: numbers, categories, then numbers with gaps and categories with gaps.
+    Channels run: numbers, categories, then numbers and categories with missing cells.
     """
 
     codes: Any
@@ -37,13 +37,13 @@ class Tiles(NamedTuple):
     mismatch: Any
     numbers_end: int
     complete_end: int
-    gappy_numbers_end: int
+    incomplete_numbers_end: int
     packed: bool
     # This many channels can be added before a code overflows.
     run: int
-    # The shares of the distance, in code units: of all complete channels, and of one with gaps.
+    # The shares of the distance, in code units: of all complete channels, and of one other.
     complete_share: float
-    gappy_share: float
+    incomplete_share: float
     # The code of a missing cell, above all others.
     missing: Any
     one: float = 1.0
@@ -56,7 +56,7 @@ class Queries(NamedTuple):
     sums: Any
 
 
-class Batch(NamedTuple):
+class QueryBatch(NamedTuple):
     """The queries from `first` to `stop`, whose 64 distances go to `at`, and then `step` apart."""
 
     first: int
@@ -126,14 +126,14 @@ def _mismatches(tiles: Tiles, tile: int, query: Any, c: int, stop: int, total: A
 
 
 @inline
-def _mean_with_gaps(tiles: Tiles, tile: int, query: Any, total: Any) -> Any:
-    """Adds the channels with gaps, and divides by the share that both rows have."""
+def _mean_where_known(tiles: Tiles, tile: int, query: Any, total: Any) -> Any:
+    """Adds the channels with missing cells, and divides by the share that both rows have."""
     zero, count, c = zeros(tiles.codes, TILE), zeros(total, TILE), tiles.complete_end
     while c < len(query):
         part, known, end = zero, zero, min(c + tiles.run, len(query))
         while c < end:
             a, b = query[uintp(c)], _channel(tiles, tile, c)
-            if c < tiles.gappy_numbers_end:
+            if c < tiles.incomplete_numbers_end:
                 diff = max(b, a) - min(b, a)
             else:
                 diff = where(b != a, zero + tiles.mismatch[uintp(c)], zero)
@@ -142,13 +142,13 @@ def _mean_with_gaps(tiles: Tiles, tile: int, query: Any, total: Any) -> Any:
             c += 1
         total += part
         count += known
-    share = count * tiles.gappy_share + tiles.complete_share
+    share = count * tiles.incomplete_share + tiles.complete_share
     return where(share > 0, total / share, 1.0)
 
 
 @inline
 def add_channels(
-    tiles: Tiles, tile: int, queries: Queries, batch: Batch, start: int, stop: int, out: Any
+    tiles: Tiles, tile: int, queries: Queries, batch: QueryBatch, start: int, stop: int, out: Any
 ) -> None:
     """Takes the batch's distances through some complete channels. The first of all starts them,
     and the last finishes them."""
@@ -173,7 +173,7 @@ def add_channels(
         start = end
     for q in range(batch.first, batch.stop if stop == tiles.complete_end < width else 0):
         slot = batch.at + (q - batch.first) * batch.step
-        store(out, slot, _mean_with_gaps(tiles, tile, queries.codes[q], load(out, slot, TILE)))
+        store(out, slot, _mean_where_known(tiles, tile, queries.codes[q], load(out, slot, TILE)))
 
 
 @kernel
@@ -183,7 +183,9 @@ def fill_distances(tiles: Tiles, queries: Queries, first_tile: int, out: Floats)
         stop = min(start + SLAB, tiles.complete_end)
         for tile in range(first_tile, len(tiles.codes)):
             for first in range(0, len(out), BATCH):
-                batch = Batch(first, min(first + BATCH, len(out)), first * step + tile * TILE, step)
+                batch = QueryBatch(
+                    first, min(first + BATCH, len(out)), first * step + tile * TILE, step
+                )
                 add_channels(tiles, tile, queries, batch, start, stop, out)
 
 

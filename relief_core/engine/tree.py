@@ -10,6 +10,7 @@ import numpy as np
 from numpy import uintp
 
 from relief_core.data.table import Indices
+from relief_core.engine.candidates import CHUNK_TILES, CandidateLists, PointRange, bound, offer
 from relief_core.engine.lanes import (
     aligned,
     bitmask,
@@ -21,11 +22,10 @@ from relief_core.engine.lanes import (
     where,
     zeros,
 )
-from relief_core.engine.shortlist import CHUNK_TILES, Pool, Shortlists, bound, offer
 from relief_core.engine.tiles import (
     TILE,
-    Batch,
     Queries,
+    QueryBatch,
     Tiles,
     add_channels,
     lanes_between,
@@ -131,7 +131,7 @@ def _sort_roughly(
 
 
 @inline
-def _gaps(boxes: Boxes, tile: int, queries: Queries, q: int) -> Any:
+def _box_distances(boxes: Boxes, tile: int, queries: Queries, q: int) -> Any:
     """No point in a box is nearer: per channel, (a - min(a, high)) + (low - min(a, low))."""
     query, width = queries.codes[q], boxes.low.numbers_end
     shared = overlap(boxes.high, tile, query, 0, width, zeros(queries.sums, TILE))
@@ -142,13 +142,19 @@ def _gaps(boxes: Boxes, tile: int, queries: Queries, q: int) -> Any:
 
 @inline
 def _offer_leaves(
-    tiles: Tiles, branch: int, leaves: int, queries: Queries, q: int, pool: Pool, lists: Shortlists
+    tiles: Tiles,
+    branch: int,
+    leaves: int,
+    queries: Queries,
+    q: int,
+    pool: PointRange,
+    lists: CandidateLists,
 ) -> None:
     """`leaves` has a bit for each, and no more than a chunk of them."""
     n_tiles = 0
     while leaves:
         lists.tiles[uintp(n_tiles)] = tile = branch * TILE + lowest_bit(leaves)
-        batch = Batch(q, q + 1, n_tiles * TILE, 0)
+        batch = QueryBatch(q, q + 1, n_tiles * TILE, 0)
         add_channels(tiles, tile, queries, batch, 0, tiles.complete_end, lists.scratch)
         leaves, n_tiles = leaves & (leaves - 1), n_tiles + 1
     offer(lists, q, 0, n_tiles, pool)
@@ -162,13 +168,16 @@ def _visit(
     queries: Queries,
     visitors: Indices,
     wanted: Indices,
-    pool: Pool,
-    lists: Shortlists,
+    pool: PointRange,
+    lists: CandidateLists,
 ) -> None:
     """Offers some rows the leaves of a branch that may hold a point near them."""
     inside = lanes_between(branch, pool[0] // TILE, (pool[1] - 1) // TILE + 1)
     for at, q in enumerate(visitors):
-        gaps, seen = where(flags_of(inside), _gaps(tree.leaves, branch, queries, q), np.inf), 0
+        gaps, seen = (
+            where(flags_of(inside), _box_distances(tree.leaves, branch, queries, q), np.inf),
+            0,
+        )
         if bound(lists, q) == np.inf:
             # The nearest leaf goes first, to find a bound for the rest.
             seen = 1 << lowest_bit(bitmask(gaps == smallest(gaps)))
@@ -183,15 +192,17 @@ def _visit(
 
 
 @kernel
-def search_tree(tiles: Tiles, tree: Tree, queries: Queries, pool: Pool, lists: Shortlists) -> None:
-    """Fills the shortlists from one pool."""
+def search_tree(
+    tiles: Tiles, tree: Tree, queries: Queries, pool: PointRange, lists: CandidateLists
+) -> None:
+    """Fills the candidate lists from one pool."""
     first, end, n_rows = pool[0] // BRANCH, (pool[1] - 1) // BRANCH + 1, len(queries.sums)
     # Per branch and row. A row's nearest branch is marked -1, and one that it has seen NaN.
     gaps = np.empty((end - first, n_rows), np.float32)
     for q in range(n_rows):
         home, least = 0, np.inf
         for tile in range(first // TILE, (end - 1) // TILE + 1):
-            store(lists.scratch, 0, _gaps(tree.branches, tile, queries, q))
+            store(lists.scratch, 0, _box_distances(tree.branches, tile, queries, q))
             for branch in range(max(first, tile * TILE), min(end, (tile + 1) * TILE)):
                 gaps[uintp(branch - first), uintp(q)] = gap = lists.scratch[uintp(branch % TILE)]
                 home, least = branch - first if gap < least else home, min(least, gap)

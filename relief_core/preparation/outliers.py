@@ -1,7 +1,7 @@
-"""Wild values, such as -9999 for "no reading", which would flatten the rest of their column.
+"""Outliers, such as -9999 for "no reading", which would flatten the rest of their column.
 
-A value is wild when it lies more than ten spans outside the 5%..95% span of its column's distinct
-values. It becomes the nearest value that is not.
+An outlier lies more than ten spans outside the 5%..95% span of its column's distinct
+values. It becomes the nearest value that is no outlier.
 """
 
 from dataclasses import replace
@@ -19,14 +19,14 @@ from relief_core.runtime.run import Run
 TAIL = 0.05
 SPANS = 10
 RARE_SHARE = 0.01
-WILD_TARGET_SHARE = 0.005
+OUTLYING_TARGET_SHARE = 0.005
 GLANCE_STEP = 5
 
 
 def clip_columns(columns: Columns, notes: list[Note], run: Run) -> Columns:
-    """The columns with `low` and `high` drawn in to their tamest extremes. Adds a note if any."""
+    """The columns with `low` and `high` drawn in to leave out outliers. Adds a note if any."""
     table = columns.table
-    # Whole numbers this close together are never wild, which spares genotypes the sorting.
+    # Whole numbers this close together hold no outlier, which spares genotypes the sorting.
     suspects = np.flatnonzero(
         ~columns.categorical & ~(columns.whole & (columns.high < columns.low + SPANS))
     )
@@ -41,16 +41,16 @@ def clip_columns(columns: Columns, notes: list[Note], run: Run) -> Columns:
         chosen = suspects[strip]
         if not sparse.issparse(table.values):
             glance = sorted_columns(chosen, slice(None, None, GLANCE_STEP))
-            chosen = chosen[~_surely_tame(glance, table.n_rows, low[chosen], high[chosen])]
+            chosen = chosen[~_surely_clean(glance, table.n_rows, low[chosen], high[chosen])]
         if len(chosen):
-            low[chosen], high[chosen] = _tame_extremes(
+            low[chosen], high[chosen] = _inlier_extremes(
                 sorted_columns(chosen, EVERY_ROW), table.n_rows
             )
 
     run.each(clip, strips(table, len(suspects)))
     if names := columns.names((low != columns.low) | (high != columns.high)):
         message = (
-            f"Wild values became the nearest ordinary value in {listed(names)}. "
+            f"Outliers became the nearest ordinary value in {listed(names)}. "
             "Set `outliers` to `keep` to score them as they are."
         )
         notes.append(Note(code="outliers_clipped", message=message))
@@ -58,16 +58,16 @@ def clip_columns(columns: Columns, notes: list[Note], run: Run) -> Columns:
 
 
 def clip_target(target: Target, notes: list[Note]) -> Target:
-    """Clips a few wild values. More than a few are the signal, as with insurance claims."""
+    """Clips a few outliers. More than a few are the signal, as with insurance claims."""
     if target.task == "classification":
         return target
-    low, high = _tame_extremes(np.sort(target.values)[None], target.n_rows)
+    low, high = _inlier_extremes(np.sort(target.values)[None], target.n_rows)
     clipped = target.values.clip(low, high)
-    wild = int((clipped != target.values).sum())
-    if not 0 < wild <= max(1, WILD_TARGET_SHARE * target.n_rows):
+    count = int((clipped != target.values).sum())
+    if not 0 < count <= max(1, OUTLYING_TARGET_SHARE * target.n_rows):
         return target
     message = (
-        f"In the target, {counted(wild, 'wild value')} became the nearest ordinary value. "
+        f"In the target, {counted(count, 'outlier')} became the nearest ordinary value. "
         "Set `outliers` to `keep` to prevent that."
     )
     notes.append(Note(code="outliers_clipped", message=message))
@@ -101,8 +101,8 @@ def _interpolated(values: Floats, place: float) -> float:
 
 
 @kernel
-def _tame_extremes(columns: Floats, n_rows: int) -> tuple[Floats, Floats]:
-    """The lowest and highest value that is not wild, for each sorted column (a row here).
+def _inlier_extremes(columns: Floats, n_rows: int) -> tuple[Floats, Floats]:
+    """The lowest and highest value that is no outlier, for each sorted column (a row here).
 
     A column shorter than `n_rows` has left out zeros.
     """
@@ -126,13 +126,13 @@ def _tame_extremes(columns: Floats, n_rows: int) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _surely_tame(glances: Floats, n_rows: int, low: Floats, high: Floats) -> Flags:
-    """Proves from some of its rows that a column has no wild value, to save sorting it all.
+def _surely_clean(glances: Floats, n_rows: int, low: Floats, high: Floats) -> Flags:
+    """Proves from some of its rows that a column has no outlier, to save sorting it all.
 
     Fewer than `tail` distinct values lie outside each end of the span, so the `tail`-th distinct
     values of any subset lie within it.
     """
-    tame = np.zeros(len(glances), np.bool_)
+    clean = np.zeros(len(glances), np.bool_)
     tail = int(TAIL * n_rows) + 1
     for index in range(len(glances)):
         values = glances[index]
@@ -140,5 +140,5 @@ def _surely_tame(glances: Floats, n_rows: int, low: Floats, high: Floats) -> Fla
         if count > 2 * tail:
             start, end = values[tail], values[count - 1 - tail]
             reach = SPANS * (end - start)
-            tame[index] = start - reach <= low[index] and high[index] <= end + reach
-    return tame
+            clean[index] = start - reach <= low[index] and high[index] <= end + reach
+    return clean

@@ -1,4 +1,4 @@
-"""One pass over the table that finds each column's extremes, gaps and grain."""
+"""One pass over the table that finds each column's extremes, missing cells and grain."""
 
 from dataclasses import dataclass, replace
 from itertools import product
@@ -82,21 +82,21 @@ def read(table: Table, rows: slice, positions: Indices) -> Floats:
     """Some cells as row-major float64: the table's own memory if possible, so only to be read.
 
     `positions` must rise. A sparse table gives its stored cells at the top of each column, over as
-    few rows of zeros as leave every column that has zeros with one. See `stored_places`.
+    few rows of zeros as leave every column that has zeros with one. See `stored_positions`.
     """
     first, last = int(positions[0]), int(positions[-1])
     adjacent = last - first + 1 == len(positions)
     cells = table.values[rows, slice(first, last + 1) if adjacent else positions]
     if sparse.issparse(cells):
         packed = np.zeros((min(np.diff(cells.indptr).max() + 1, cells.shape[0]), len(positions)))
-        packed[stored_places(cells)] = cells.data
+        packed[stored_positions(cells)] = cells.data
         return packed
     # numba would compile every kernel a second time for a read-only array.
     copy = None if cells.flags.writeable else True
     return np.array(cells, np.float64, order="C", copy=copy)
 
 
-def stored_places(cells: Any) -> tuple[Indices, Indices]:
+def stored_positions(cells: Any) -> tuple[Indices, Indices]:
     """The row and column at which `read` puts each stored cell of a CSC array."""
     columns = np.arange(cells.shape[1]).repeat(np.diff(cells.indptr))
     return np.arange(len(columns)) - cells.indptr[columns], columns
@@ -118,7 +118,7 @@ def profile(table: Table, positions: Indices, categorical: Flags, run: Run) -> C
 
 @kernel
 def _survey(cells: Floats) -> Floats:
-    """Per column: minus the lowest, the highest, the largest fraction, infinities and gaps."""
+    """Per column: minus the lowest, the highest, the largest fraction, infinities and NaNs."""
     width = cells.shape[1]
     facts = np.zeros((5, width))
     low, high, fraction, infinite, missing = facts[0], facts[1], facts[2], facts[3], facts[4]

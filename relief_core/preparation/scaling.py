@@ -14,7 +14,14 @@ from relief_core.engine.dense import DenseSpace, allocate_cells
 from relief_core.engine.options import Options
 from relief_core.engine.space import Features, Space
 from relief_core.engine.sparse import SparseSpace
-from relief_core.preparation.profile import EVERY_ROW, Columns, Patch, patches, read, stored_places
+from relief_core.preparation.profile import (
+    EVERY_ROW,
+    Columns,
+    Patch,
+    patches,
+    read,
+    stored_positions,
+)
 from relief_core.runtime.compiling import kernel
 from relief_core.runtime.run import Run
 
@@ -46,7 +53,7 @@ def scale(columns: Columns, options: Options, run: Run) -> Space:
         raw, stored = read(table, EVERY_ROW, positions), table.values[:, positions]
         scaled = np.empty_like(raw)
         scaler.apply(raw, patch[1], scaled, 0, 0)
-        offsets = (scaled - origin[:, patch[1]])[stored_places(stored)]
+        offsets = (scaled - origin[:, patch[1]])[stored_positions(stored)]
         strip = sparse.csc_array((offsets, stored.indices, stored.indptr), stored.shape)
         strip.eliminate_zeros()
         return strip
@@ -66,10 +73,10 @@ class _Scaler:
         own_codes = columns.whole & (self.half_range < LARGEST_OWN_CODE / 2)
         self.looked_up = np.where(columns.categorical, ~own_codes, options.scaling == "quantile")
         self.lookups = {f: self._lookup(f) for f in np.flatnonzero(self.looked_up).tolist()}
-        self.gappy = columns.known < columns.table.n_rows
+        self.incomplete = columns.known < columns.table.n_rows
         self.fill = np.full(len(columns), np.nan)
         if options.missing == "impute":
-            for f in np.flatnonzero(self.gappy).tolist():
+            for f in np.flatnonzero(self.incomplete).tolist():
                 self.fill[f] = self._typical(f)
 
     def _lookup(self, f: int) -> tuple[Floats, Floats]:
@@ -115,10 +122,10 @@ class _Scaler:
                 values = self._scaled_values(f)
                 unit[f], centre[f] = 1 / values.std(), values.mean()
         if options.missing == "weka":
-            for f in np.flatnonzero(columns.categorical & self.gappy).tolist():
+            for f in np.flatnonzero(columns.categorical & self.incomplete).tolist():
                 unknown[f] = 1 - 1 / len(np.unique(columns.values(f)))
-        gappy = self.gappy & (options.missing != "impute")
-        return Features(columns.categorical, gappy, steps, unit, centre, unknown)
+        incomplete = self.incomplete & (options.missing != "impute")
+        return Features(columns.categorical, incomplete, steps, unit, centre, unknown)
 
 
 @kernel

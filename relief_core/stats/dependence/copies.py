@@ -4,8 +4,8 @@ import numpy as np
 
 from relief_core.data.sampling import some_rows
 from relief_core.data.table import Floats, Indices
+from relief_core.engine.duplicates import Fingerprints, cell_hash
 from relief_core.engine.space import Space
-from relief_core.engine.twins import Fingerprints, cell_hash
 from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.compiling import kernel
 
@@ -25,7 +25,7 @@ def find_originals(prepared: Prepared, groups: Indices | None) -> Indices:
     everyone, labels = np.arange(prepared.space.n_rows), prepared.target.values
     if groups is not None:
         labels = np.unique(labels + 1j * groups, return_inverse=True)[1].astype(np.float64)
-    twins = prepared.space.twins(labels)
+    twins = prepared.space.first_duplicates(labels)
     if twins is None or not FEWEST_PATTERNS <= len(counts := _counts(twins)) < len(twins):
         return everyone
     # Equal counts are a designed experiment, or else `_by_chance` will see the copies.
@@ -38,7 +38,7 @@ def find_originals(prepared: Prepared, groups: Indices | None) -> Indices:
 def find_replicates(space: Space, rows: Indices) -> Indices | None:
     """Groups of rows with the same features and different targets, if most `rows` are in one."""
     no_labels = np.zeros(space.n_rows)
-    twins = space.twins(no_labels)
+    twins = space.first_duplicates(no_labels)
     if twins is None:
         return None
     counts = _counts(twins[rows])

@@ -41,7 +41,7 @@ def columns(random):
 @pytest.mark.parametrize(
     ("cell", "note"), [(-9999, "outliers_clipped"), (np.inf, "infinite_values")]
 )
-def test_one_wild_cell_in_a_true_feature(columns, cell, note):
+def test_one_outlier_in_a_true_feature(columns, cell, note):
     clean = Outcome(columns).weights["true"]
     columns["true"][7] = cell
     outcome = Outcome(columns)
@@ -49,18 +49,18 @@ def test_one_wild_cell_in_a_true_feature(columns, cell, note):
     assert "'true'" in outcome.notes[note]
 
 
-def test_one_wild_cell_among_few_distinct_values(columns):
+def test_one_outlier_among_few_distinct_values(columns):
     columns["true"] = columns["true"].round().clip(-1, 1)
     columns["true"][7] = -9999
     assert Outcome(columns).ranking[0] == "true"
 
 
-def test_one_wild_target_value(columns):
+def test_one_outlying_target_value(columns):
     columns["y"] = 2 * columns["true"]
     columns["y"][3] = 1e6
     outcome = Outcome(columns)
     assert outcome.ranking[0] == "true"
-    assert "1 wild value" in outcome.notes["outliers_clipped"]
+    assert "1 outlier" in outcome.notes["outliers_clipped"]
 
 
 def test_several_huge_claims_are_the_signal(columns):

@@ -70,7 +70,7 @@ def test_fast_paths_agree_with_the_oracle_on_sampled_rows(shape, name):
     assert_same(weighing.weights[:-1], case.expected({"name": name}, sample))
 
 
-def test_more_ties_than_a_shortlist_holds():
+def test_more_ties_than_a_candidate_list_holds():
     random = np.random.default_rng(0)
     cells = np.column_stack([random.permutation(900), random.integers(0, 2, 900)]).astype(float)
     case = Case(cells, random.integers(0, 2, 900), [True, True], "classification")

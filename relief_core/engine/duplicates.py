@@ -32,12 +32,12 @@ def cell_hash(value: float, column: int) -> np.uint64:
 
 
 @kernel
-def first_twins(fingerprints: Fingerprints, labels: Floats) -> Indices:
+def first_equal_rows(fingerprints: Fingerprints, labels: Floats) -> Indices:
     """For each row, the first row with the same fingerprint and label."""
     size = 4
     while size < 2 * len(fingerprints):
         size *= 2
-    seen, twins = np.zeros(size, np.intp), np.empty(len(fingerprints), np.intp)
+    seen, firsts = np.zeros(size, np.intp), np.empty(len(fingerprints), np.intp)
     for row in range(len(fingerprints)):
         slot = np.intp(fingerprints[row] + cell_hash(labels[row], -2)) & (size - 1)
         while seen[slot] and not (
@@ -46,5 +46,5 @@ def first_twins(fingerprints: Fingerprints, labels: Floats) -> Indices:
         ):
             slot = (slot + 1) & (size - 1)
         seen[slot] = seen[slot] or row + 1
-        twins[row] = seen[slot] - 1
-    return twins
+        firsts[row] = seen[slot] - 1
+    return firsts

@@ -43,7 +43,7 @@ def use_every_path():
 
 
 def test_nothing_is_compiled_or_loaded_after_warming_up():
-    command = [sys.executable, "-m", "tests.core.test_warm_up"]
+    command = [sys.executable, "-m", "tests.core.engine.test_warm_up"]
     assert subprocess.check_output(command, text=True).strip() == "0"
 
 

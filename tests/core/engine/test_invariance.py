@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from relief_core.engine import search
 from relief_core.runtime.run import Run
+from tests.core.engine.test_exactness import assert_same
 from tests.core.synthetic import Case, algorithms, cases, make_case
-from tests.core.test_exactness import assert_same
 
 scored_cases = cases().flatmap(lambda case: st.tuples(st.just(case), algorithms(case)))
 

@@ -29,7 +29,7 @@ CHUNK = CHUNK_TILES * TILE
 LANE_NUMBERS = np.arange(TILE, dtype=np.float32)
 
 # A pool's points run from the first number to the second.
-Pool: TypeAlias = tuple[int, int]
+PointRange: TypeAlias = tuple[int, int]
 
 
 class Candidates(NamedTuple):
@@ -40,14 +40,14 @@ class Candidates(NamedTuple):
     distances: Floats
 
 
-class Shortlists(NamedTuple):
+class CandidateLists(NamedTuple):
     """One per target row. A count of -1 marks a list that ran out of room."""
 
-    # The smallest distances so far, in order. Unwanted places lead, at minus infinity.
+    # The smallest distances so far, in order. Unwanted slots lead, at minus infinity.
     ranked: Any
     # How far past the last ranked distance a point may seem to be, and truly be nearer.
     margin: np.float32
-    places: int
+    n_neighbours: int
     counts: Indices
     points: Any
     distances: Any
@@ -60,14 +60,14 @@ class Shortlists(NamedTuple):
 SPARE = BATCH * CHUNK
 
 
-def empty_shortlists(n_rows: int, places: int, slack: float, room: int) -> Shortlists:
-    width = -(-(places + 1) // RANKED_LANES) * RANKED_LANES
+def empty_lists(n_rows: int, n_neighbours: int, slack: float, room: int) -> CandidateLists:
+    width = -(-(n_neighbours + 1) // RANKED_LANES) * RANKED_LANES
     # A chunk's points all enter at once, unless `_quick_bound` has lanes enough to thin them.
     shape = (n_rows, room * (3 * width + (TILE if width < SEED_LANES else CHUNK)))
-    return Shortlists(
+    return CandidateLists(
         ranked=np.empty((n_rows, width), np.float32),
         margin=np.float32(2 * slack),
-        places=places,
+        n_neighbours=n_neighbours,
         counts=np.empty(n_rows, np.intp),
         points=np.empty(shape, np.int32),
         distances=np.empty(shape, np.float32),
@@ -78,26 +78,26 @@ def empty_shortlists(n_rows: int, places: int, slack: float, room: int) -> Short
 
 
 @kernel
-def restart(lists: Shortlists, own_points: Indices, start: int, stop: int) -> None:
+def restart(lists: CandidateLists, own_points: Indices, start: int, stop: int) -> None:
     """Empties the lists for the pool from `start` to `stop`."""
     width = lists.ranked.shape[1]
     for q in range(len(lists.counts)):
-        # In its own pool a row finds itself, and needs one more place for that.
-        unwanted = width - lists.places - (start <= own_points[q] < stop)
-        for place in range(0, width, RANKED_LANES):
-            leads = load(LANE_NUMBERS, 0, RANKED_LANES) < unwanted - place
+        # In its own pool a row finds itself, and needs one more slot for that.
+        unwanted = width - lists.n_neighbours - (start <= own_points[q] < stop)
+        for slot in range(0, width, RANKED_LANES):
+            leads = load(LANE_NUMBERS, 0, RANKED_LANES) < unwanted - slot
             far = zeros(lists.ranked, RANKED_LANES) + np.inf
-            store(lists.ranked, q * width + place, where(leads, -np.inf, far))
+            store(lists.ranked, q * width + slot, where(leads, -np.inf, far))
         lists.counts[q] = 0
 
 
 @inline
-def bound(lists: Shortlists, q: int) -> Any:
+def bound(lists: CandidateLists, q: int) -> Any:
     return lists.ranked[uintp(q), uintp(lists.ranked.shape[1] - 1)] + lists.margin
 
 
 @inline
-def _quick_bound(lists: Shortlists, at: int, n_tiles: int, pool: Pool) -> Any:
+def _quick_bound(lists: CandidateLists, at: int, n_tiles: int, pool: PointRange) -> Any:
     """A bound without ranking every point: enough lanes have their minimum within it."""
     scratch, least = lists.scratch, zeros(lists.scratch, SEED_LANES) + np.inf
     for offset in range(0, n_tiles * TILE, SEED_LANES):
@@ -110,29 +110,29 @@ def _quick_bound(lists: Shortlists, at: int, n_tiles: int, pool: Pool) -> Any:
     within = zeros(scratch, SEED_LANES)
     for lane in range(SEED_LANES):
         within += where(scratch[SPARE + lane] <= least, zeros(scratch, SEED_LANES) + 1, 0)
-    return smallest(where(within > lists.places, least, np.inf)) + lists.margin
+    return smallest(where(within > lists.n_neighbours, least, np.inf)) + lists.margin
 
 
 @inline
 def _rank(ranked: Any, q: int, distances: Any, start: int, stop: int) -> None:
-    """Inserts without a branch: each place takes the middle of itself, the one before, and the
-    newcomer. The last places go first, while the ones before them are unchanged."""
+    """Inserts without a branch: each slot takes the middle of itself, the one before, and the
+    newcomer. The last slots go first, while the ones before them are unchanged."""
     width = ranked.shape[1]
     if width == RANKED_LANES:
-        places = load(ranked, q * width, RANKED_LANES)
+        slots = load(ranked, q * width, RANKED_LANES)
         for at in range(uintp(start), uintp(stop)):
-            places = min(places, max(shifted(places, -np.inf), distances[at]))
-        store(ranked, q * width, places)
+            slots = min(slots, max(shifted(slots, -np.inf), distances[at]))
+        store(ranked, q * width, slots)
         return
     for at in range(uintp(start), uintp(stop)):
-        for place in range(width - RANKED_LANES, -1, -RANKED_LANES):
-            old = load(ranked, q * width + place, RANKED_LANES)
-            before = ranked[q, place - 1] if place else -np.inf
-            store(ranked, q * width + place, min(old, max(shifted(old, before), distances[at])))
+        for slot in range(width - RANKED_LANES, -1, -RANKED_LANES):
+            old = load(ranked, q * width + slot, RANKED_LANES)
+            before = ranked[q, slot - 1] if slot else -np.inf
+            store(ranked, q * width + slot, min(old, max(shifted(old, before), distances[at])))
 
 
 @inline
-def _keep_near(lists: Shortlists, q: int, points: Any, distances: Any, kept: int) -> int:
+def _keep_near(lists: CandidateLists, q: int, points: Any, distances: Any, kept: int) -> int:
     """Copies the part of a list that is still within its bound, from position `kept`."""
     limit = bound(lists, q)
     for at in range(uintp(max(lists.counts[q], 0))):
@@ -143,7 +143,7 @@ def _keep_near(lists: Shortlists, q: int, points: Any, distances: Any, kept: int
 
 
 @inline
-def _mark(lists: Shortlists, at: int, n_tiles: int, pool: Pool, limit: Any) -> int:
+def _mark(lists: CandidateLists, at: int, n_tiles: int, pool: PointRange, limit: Any) -> int:
     """Lists the tiles that have points within the limit, with their bits. Counts those points."""
     marks, marked, found = lists.marks, 0, 0
     for index in range(n_tiles):
@@ -157,7 +157,7 @@ def _mark(lists: Shortlists, at: int, n_tiles: int, pool: Pool, limit: Any) -> i
 
 
 @inline
-def offer(lists: Shortlists, q: int, at: int, n_tiles: int, pool: Pool) -> None:
+def offer(lists: CandidateLists, q: int, at: int, n_tiles: int, pool: PointRange) -> None:
     """Takes the pool's points that may be near, from the first few `tiles`, whose distances are
     in `scratch` from `at`."""
     limit, marks = bound(lists, q), lists.marks
@@ -186,7 +186,7 @@ def offer(lists: Shortlists, q: int, at: int, n_tiles: int, pool: Pool) -> None:
 
 
 @kernel
-def hand_over(lists: Shortlists, first_group: int, found: Candidates) -> bool:
+def hand_over(lists: CandidateLists, first_group: int, found: Candidates) -> bool:
     """Appends every list as a group. False if a list, or `found`, ran out of room."""
     end = found.starts[first_group]
     for q, count in enumerate(lists.counts):
