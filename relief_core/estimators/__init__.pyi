@@ -58,7 +58,7 @@ class _Shared(Selector):
     max_missing: float | None
     """Leave out columns with a larger share of missing cells. Must be at least 0 and at most 1."""
     outliers: Literal["clip", "keep"] | None
-    """`clip` pulls in wild values, such as -9999, which would flatten the rest of their column."""
+    """`clip` pulls in outliers, such as -9999, which would flatten the rest of their column."""
     scaling: Literal["range", "zscore", "quantile"] | None
     """Numeric differences are measured in ranges, in standard deviations or in ranks."""
     metric: Literal["manhattan", "euclidean", "cosine"] | None
@@ -110,8 +110,8 @@ class Auto(_Shared):
     """How many neighbours to take from each pool of rows. A smaller pool is used whole. Must be at
     least 1 and at most 1,000,000,000."""
     sigma: float | None
-    """Makes place r, from 0, worth exp(-(r / sigma)^2). By default all places count equally. Must
-    be at least 0.001."""
+    """Gives rank r, from 0, the weight exp(-(r / sigma)^2). By default all count equally. Must be
+    at least 0.001."""
     def __init__(
         self,
         *,
@@ -131,8 +131,8 @@ class ReliefF(_Shared):
     """How many neighbours to take from each pool of rows. A smaller pool is used whole. Must be at
     least 1 and at most 1,000,000,000."""
     sigma: float | None
-    """Makes place r, from 0, worth exp(-(r / sigma)^2). By default all places count equally. Must
-    be at least 0.001."""
+    """Gives rank r, from 0, the weight exp(-(r / sigma)^2). By default all count equally. Must be
+    at least 0.001."""
     def __init__(
         self,
         *,
@@ -148,8 +148,8 @@ class RReliefF(_Shared):
     """How many neighbours to take from each pool of rows. A smaller pool is used whole. Must be at
     least 1 and at most 1,000,000,000."""
     sigma: float | None
-    """Makes place r, from 0, worth exp(-(r / sigma)^2). By default all places count equally. Must
-    be at least 0.001."""
+    """Gives rank r, from 0, the weight exp(-(r / sigma)^2). By default all count equally. Must be
+    at least 0.001."""
     def __init__(
         self,
         *,
@@ -165,8 +165,8 @@ class BinnedReliefF(_Shared):
     """How many neighbours to take from each pool of rows. A smaller pool is used whole. Must be at
     least 1 and at most 1,000,000,000."""
     sigma: float | None
-    """Makes place r, from 0, worth exp(-(r / sigma)^2). By default all places count equally. Must
-    be at least 0.001."""
+    """Gives rank r, from 0, the weight exp(-(r / sigma)^2). By default all count equally. Must be
+    at least 0.001."""
     bins: int | None
     """How many bins to cut the target into. Empty ones are dropped. Must be at least 2 and at most
     1,000."""
