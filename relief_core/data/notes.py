@@ -8,6 +8,7 @@ from pydantic import Field
 from relief_core.data.model import Model
 
 NAMES_SHOWN = 5
+_LONGEST_QUOTE = 60
 
 
 class Note(Model):
@@ -28,9 +29,15 @@ class Excluded(Model):
     """`requested` means named in `exclude`; the last two follow `max_missing`, `min_variance`."""
 
 
+def quoted(text: str) -> str:
+    """A user's text, cut short and with nothing unprintable."""
+    shown = "".join(letter if letter.isprintable() else "?" for letter in text[:_LONGEST_QUOTE])
+    return f"'{shown}...'" if len(text) > _LONGEST_QUOTE else f"'{shown}'"
+
+
 def listed(names: Sequence[str]) -> str:
     """The first few names, quoted, and how many more there are."""
-    shown = ", ".join(f"'{name}'" for name in names[:NAMES_SHOWN])
+    shown = ", ".join(map(quoted, names[:NAMES_SHOWN]))
     hidden = len(names) - NAMES_SHOWN
     return f"{shown} and {hidden:,} more" if hidden > 0 else shown
 

@@ -12,9 +12,12 @@ from scipy import sparse
 from relief_core.errors import unknown_column
 
 ColumnType: TypeAlias = Literal["numeric", "categorical"]
+TimeKind: TypeAlias = Literal["date", "datetime", "time"]
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Flags: TypeAlias = NDArray[np.bool_]
+
+SECONDS_PER_DAY = 86_400
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
@@ -28,12 +31,13 @@ class Table:
 
     `values` is a numpy array of any real dtype and order, or a scipy CSC array. NaN and infinity
     are missing cells. A column listed in `levels` is categorical: it holds positions in its list
-    of labels.
+    of labels. One listed in `times` holds seconds since 1970 in UTC, or since midnight.
     """
 
     names: Sequence[str]
     values: Any
     levels: Mapping[int, Sequence[str]] = field(default_factory=dict)
+    times: Mapping[int, TimeKind] = field(default_factory=dict)
 
     @property
     def n_rows(self) -> int:
@@ -71,4 +75,5 @@ class Table:
             [self.names[position] for position in positions],
             self.values[:, np.asarray(positions, dtype=np.intp)],
             {new: self.levels[old] for new, old in enumerate(positions) if old in self.levels},
+            {new: self.times[old] for new, old in enumerate(positions) if old in self.times},
         )

@@ -1,6 +1,5 @@
 """Brings new rows to the baseline's columns, types and category codes."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,12 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from relief_core.data.notes import Note, notes_on
-from relief_core.data.spelling import are_one_word
+from relief_core.data.spelling import are_one_word, to_label, to_number
 from relief_core.data.table import Floats, Table
 from relief_core.job.plan import plan
 from relief_core.job.request import WeighRequest
-
-_TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 
 
 def freeze(baseline: Table, request: WeighRequest) -> Table:
@@ -94,24 +91,17 @@ class _Codebook:
         code = self._by_word.get(label.lower())
         if code is not None and are_one_word([label, self.labels[code]]):
             return code
-        return self._by_number.get(_number(label))
+        return self._by_number.get(to_number(label))
 
     def _add(self, label: str) -> int:
         code = self._by_label[label] = len(self.labels)
         self.labels.append(label)
         self._by_word.setdefault(label.lower(), code)
-        number = _number(label)
+        number = to_number(label)
         # A float cannot tell long identifiers apart.
         if abs(number) < 2**53:
             self._by_number.setdefault(number, code)
         return code
-
-
-def _number(label: str) -> float:
-    try:
-        return float(label)
-    except ValueError:
-        return _TRUTH_VALUES.get(label.casefold(), math.nan)
 
 
 def _aligned(table: Table, names: Sequence[str], codebooks: dict[int, _Codebook]) -> Any:
@@ -145,8 +135,8 @@ def _rewritten(table: Table, source: int | None, codebook: _Codebook | None) -> 
         labels, places = table.levels[source], cells[known].astype(np.intp)
     else:
         numbers, places = np.unique(cells[known], return_inverse=True)
-        labels = [repr(number).removesuffix(".0") for number in (numbers + 0.0).tolist()]
-    meanings = codebook.codes(labels) if codebook else np.array([*map(_number, labels)])
+        labels = [to_label(number) for number in numbers]
+    meanings = codebook.codes(labels) if codebook else np.array([*map(to_number, labels)])
     cells[known] = meanings[places]
     return cells
 

@@ -1,5 +1,6 @@
 """The drift check for data frames."""
 
+from functools import partial
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -8,8 +9,9 @@ from relief_core.drift.check import check_drift
 from relief_core.drift.options import DriftOptions
 from relief_core.drift.report import DriftReport
 from relief_core.errors import InputError
-from relief_core.job.arguments import build_request, thread_count
+from relief_core.job.arguments import build_request, thread_count, uses_column
 from relief_core.job.request import WeighRequest
+from relief_core.reading.result import ReadTable
 from relief_core.runtime.run import Run
 
 
@@ -20,31 +22,34 @@ class _Arguments(DriftOptions, WeighRequest):
 def detect_drift(
     baseline: Any, window: Any, target: str, *, n_jobs: int | None = None, **settings: Any
 ) -> DriftReport:
-    """How `window` differs from `baseline`. Both are pandas, polars or Arrow tables.
+    """How `window` differs from `baseline`. Both are pandas, polars or Arrow tables, or come
+    from `read_table`.
 
     `settings` are those of a monitor (`alpha`, `min_change`, `threshold`, `min_rows`) and of its
     baseline (`task`, `features`, `exclude`, `categorical`, `group`, `algorithm` and so on).
     `algorithm` is a name, a selector or a dict.
     """
     # This loads scikit-learn, which the service does without.
-    from relief_core.reading.frames import feature_table
+    from relief_core.reading.frames import read_matrix
 
     before, after = _frame(baseline, "baseline"), _frame(window, "window")
     asked = build_request(_Arguments, settings | {"target": target}, _names(before), "detect_drift")
-    used = [name for name in asked.features or _names(before) if name not in asked.exclude]
-    used += [name for name in (asked.target, asked.group) if name is not None]
-    early, late = (feature_table(frame, _names(frame), used, ()) for frame in (before, after))
+    is_used = partial(uses_column, asked)
+    early = read_matrix(before, _names(before), is_used, asked.categorical).table
+    # As in a monitor, what is a label in the baseline is a label in the window.
+    labels = [early.names[position] for position in early.levels]
+    late = read_matrix(after, _names(after), is_used, labels).table
     return check_drift(early, late, asked, asked, Run(thread_count(n_jobs)))
 
 
-def _frame(data: Any, role: str) -> nw.DataFrame[Any]:
+def _frame(data: Any, role: str) -> nw.DataFrame[Any] | ReadTable:
     frame = nw.from_native(data, eager_only=True, pass_through=True)
-    if not isinstance(frame, nw.DataFrame):
+    if not isinstance(frame, nw.DataFrame | ReadTable):
         raise InputError(
             f"`{role}` is of the type {type(data).__name__}. Give a pandas, polars or Arrow table."
         )
     return frame
 
 
-def _names(frame: nw.DataFrame[Any]) -> list[str]:
-    return [str(name) for name in frame.columns]
+def _names(frame: nw.DataFrame[Any] | ReadTable) -> list[str]:
+    return list(map(str, frame.table.names if isinstance(frame, ReadTable) else frame.columns))

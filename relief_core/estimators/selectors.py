@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from dataclasses import field, make_dataclass
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import narwhals.stable.v2 as nw
@@ -14,6 +15,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from relief_core.algorithms import ALGORITHMS, Algorithm
+from relief_core.data.notes import Note
 from relief_core.data.table import Flags, Floats, Indices, Table
 from relief_core.errors import InputError
 from relief_core.estimators.parameters import (
@@ -24,15 +26,10 @@ from relief_core.estimators.parameters import (
     own_parameters,
 )
 from relief_core.job.answer import Answer
-from relief_core.job.arguments import algorithm_settings, score_request, thread_count
+from relief_core.job.arguments import algorithm_settings, score_request, thread_count, uses_column
 from relief_core.job.steps import run_job
-from relief_core.reading.frames import (
-    NumberedNames,
-    as_matrix,
-    feature_table,
-    label_table,
-    notes_on_text,
-)
+from relief_core.reading.frames import NumberedNames, as_matrix, read_matrix, read_vectors
+from relief_core.reading.result import ReadTable
 from relief_core.runtime.run import Run
 from relief_core.selection.rules import shares_of
 
@@ -78,38 +75,51 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     feature_names_in_: NDArray[np.object_]
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Scores the columns of X against y. Rows with equal `groups` are not independent."""
+        """Scores the columns of X against y. Rows with equal `groups` are not independent.
+
+        y and `groups` hold a value for each row, or both are names of columns of X.
+        """
         matrix = as_matrix(X)
         validate_data(self, X, y, skip_check_array=True)
+        if isinstance(X, ReadTable):
+            self.feature_names_in_ = np.array(X.table.names, object)
         named = hasattr(self, "feature_names_in_")
         names = self.feature_names_in_.tolist() if named else NumberedNames(matrix.shape[1])
         taken = names if named else ()
         settings = changed(self, JOB_PARAMETERS)
         run = Run(thread_count(settings.pop("n_jobs", None)))
-        settings |= {"algorithm": self._algorithm(), "target": _unused_name("y", taken)}
-        vectors = {settings["target"]: y}
-        if groups is not None:
-            settings["group"] = _unused_name("groups", taken)
-            vectors[settings["group"]] = groups
+        settings |= {"algorithm": self._algorithm(), "target": y, "group": groups}
+        if groups is not None and isinstance(groups, str) != isinstance(y, str):
+            raise InputError("Give y and `groups` both as names of columns, or both as values.")
+        vectors = {}
+        for role, name, values in [("target", "y", y), ("group", "groups", groups)]:
+            if values is not None and not isinstance(values, str):
+                settings[role] = _unused_name(name, taken)
+                vectors[settings[role]] = values
         request = score_request(settings, names, type(self).__name__)
-        table = feature_table(matrix, names, request.features, request.exclude)
-        labels = label_table(vectors, table.n_rows)
-        self._remember(run_job(table, request, run, labels), table)
+        read = read_matrix(matrix, names, partial(uses_column, request), request.categorical)
+        labels = read_vectors(vectors, read.table.n_rows) if vectors else ReadTable(read.table)
+        answer = run_job(read.table, request, run, labels.table)
+        self._remember(answer, read.table, [*read.notes, *labels.notes])
         return self
 
     def transform(self, X: Any) -> Any:
         """X with only the selected columns. With `set_output`, a frame's keep their types."""
         frame = nw.from_native(X, eager_only=True, pass_through=True)
-        if not isinstance(frame, nw.DataFrame):
+        if isinstance(X, ReadTable):
+            kept = [X.table.position(name, "support_") for name in self.get_feature_names_out()]
+            reduced = nw.from_native(ReadTable(X.table.take_columns(kept)).to_polars())
+        elif isinstance(frame, nw.DataFrame):
+            # The inherited method makes one array of the whole frame, which text can defeat.
+            kept = self.get_support(indices=True).tolist()
+            validate_data(self, X, skip_check_array=True, reset=False)
+            reduced = frame[:, kept]
+        else:
             return super().transform(X)
-        # The inherited method makes one array of the whole frame, which text columns can defeat.
-        kept = self.get_support(indices=True).tolist()
-        validate_data(self, X, skip_check_array=True, reset=False)
         if not kept:
             warnings.warn("No features were selected: see `notes_`.", stacklevel=3)
-            return np.empty((len(frame), 0))
+            return np.empty((X.shape[0], 0))
         output = self._output or get_config()["transform_output"]
-        reduced = frame[:, kept]
         if output == "default":
             return reduced.to_numpy()
         return reduced.to_pandas() if output == "pandas" else reduced.to_polars()
@@ -144,7 +154,7 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def _algorithm(self) -> dict[str, Any]:
         return {"name": self._algorithm_name, **changed(self, self._algorithm_parameters)}
 
-    def _remember(self, answer: Answer, table: Table) -> None:
+    def _remember(self, answer: Answer, table: Table, read_notes: list[Note]) -> None:
         weighed, significance = answer.scored.weighed, answer.scored.significance
         self.feature_importances_ = weighed.weights
         self.dropped_in_round_, self.n_iter_ = weighed.dropped_in, weighed.iterations
@@ -154,7 +164,7 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.support_[answer.choice.selected] = True
         self.redundant_groups_ = answer.choice.groups(table.names)
         self.excluded_ = weighed.prepared.excluded
-        self.notes_ = [*answer.notes, *notes_on_text(table, self.excluded_)]
+        self.notes_ = [*read_notes, *answer.notes]
         self.task_, self.algorithm_ = weighed.prepared.target.task, weighed.algorithm
         self.selection_, self.validation_ = answer.selection, answer.validation
         self.stability_, self.comparison_ = answer.stability, answer.comparison

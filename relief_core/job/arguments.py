@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from relief_core.data.expectations import alternatives, validated
 from relief_core.errors import InputError
-from relief_core.job.request import ScoreRequest
+from relief_core.job.request import ScoreRequest, WeighRequest
 from relief_core.runtime.run import all_cores
 
 # One name or index, several, or a mask.
@@ -51,6 +51,14 @@ def score_request(arguments: Mapping[str, Any], names: Sequence[str], caller: st
         body["validation"] = body.get("validation") or True
     body.setdefault("significance", count is None)
     return build_request(ScoreRequest, body, names, caller)
+
+
+def uses_column(request: WeighRequest, name: str) -> bool:
+    """Whether the job looks at the column: as a feature, or because some other field names it."""
+    if not request.features and name not in request.exclude:
+        return True
+    fields = (value for field, value in request if field not in ("exclude", "categorical"))
+    return any(name in value if isinstance(value, list) else name == value for value in fields)
 
 
 def algorithm_settings(algorithm: Any, role: str, owner: str) -> Any:

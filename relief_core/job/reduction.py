@@ -49,4 +49,5 @@ def _soft_weighted(table: Table, ranking: Ranking) -> Table:
             )
         factors[position] = factor
     scaled = table.values * factors
-    return replace(table, values=scaled.tocsc() if sparse.issparse(scaled) else scaled)
+    # A date that has been scaled is only a number.
+    return replace(table, values=scaled.tocsc() if sparse.issparse(scaled) else scaled, times={})

@@ -4,8 +4,8 @@ from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
+from relief_core.data.notes import quoted
 from relief_core.errors import InputError
-from relief_core.reading.messages import quoted
 
 Limit: TypeAlias = Literal[
     "max_decompressed_bytes",

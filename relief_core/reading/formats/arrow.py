@@ -1,7 +1,7 @@
 """Parquet and Arrow files, whose columns have declared types."""
 
 from base64 import b64decode
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,21 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from relief_core.data.notes import Note
-from relief_core.data.table import ColumnType
+from relief_core.data.notes import notes_on
+from relief_core.data.table import SECONDS_PER_DAY, ColumnType, TimeKind
 from relief_core.errors import InputError
-from relief_core.reading.formats.source import Source
-from relief_core.reading.grid import Grid, Texts, side_by_side
+from relief_core.reading.formats.source import InputFile, parsing
 from relief_core.reading.limits import NoRows
-from relief_core.reading.messages import listed, parsing
 from relief_core.reading.narrow import EXACT_WHOLE_NUMBERS, Matrix
 from relief_core.reading.options import Reading
-from relief_core.reading.timed import SECONDS_PER_DAY, TimeKind
+from relief_core.reading.raw import RawTable, Texts
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
-def parse_parquet(source: Source) -> Grid:
+def parse_parquet(source: InputFile) -> RawTable:
     with parsing("Parquet"):
         about = pq.read_metadata(source.rewound())
         source.limits.check_shape(about.num_rows, about.num_columns)
@@ -35,7 +33,7 @@ def parse_parquet(source: Source) -> Grid:
         texts = [field.name for field in flat if _is_text(field.type)]
         file = pq.ParquetFile(source.rewound(), metadata=about, read_dictionary=texts)
         table = file.read(None if len(flat) == len(schema) else [field.name for field in flat])
-        return _grid(_with_categories(table, about), schema, Reading(format="parquet"))
+        return _raw_table(_with_categories(table, about), schema, Reading(format="parquet"))
 
 
 def _with_categories(table: Any, about: Any) -> Any:
@@ -49,7 +47,7 @@ def _with_categories(table: Any, about: Any) -> Any:
     return table
 
 
-def parse_arrow(source: Source) -> Grid:
+def parse_arrow(source: InputFile) -> RawTable:
     with parsing("Arrow"):
         if source.rewound().read(6) == b"ARROW1":
             reader = pa.ipc.open_file(source.rewound())
@@ -66,35 +64,40 @@ def parse_arrow(source: Source) -> Grid:
             kept.append(batch)
         table = pa.Table.from_batches(kept, reader.schema)
         flat = [at for at, field in enumerate(table.schema) if not pa.types.is_nested(field.type)]
-        return _grid(table.select(flat), reader.schema, Reading(format="arrow"))
+        return _raw_table(table.select(flat), reader.schema, Reading(format="arrow"))
 
 
-def _grid(table: Any, schema: Any, reading: Reading) -> Grid:
+def _raw_table(table: Any, schema: Any, reading: Reading) -> RawTable:
     if not table.num_columns:
         raise InputError("The table has no columns of single values. Send one that has.")
     if not table.num_rows:
         raise NoRows
-    numbers: list[Matrix | None] = []
-    texts: dict[int, Texts] = {}
+    nested = [field.name for field in schema if pa.types.is_nested(field.type)]
+    return from_arrays(table.column_names, table.columns, reading, nested)
+
+
+def from_arrays(
+    names: Sequence[str],
+    columns: Sequence[Any],
+    reading: Reading,
+    nested: Sequence[str],
+    undeclared: Container[Any] = (),
+) -> RawTable:
+    """From chunked arrays. Text of an `undeclared` Arrow type may turn out to be numbers."""
+    parts: list[Matrix | Texts] = []
     declared: dict[int, ColumnType] = {}
     times: dict[int, TimeKind] = {}
-    for position, column in enumerate(table.columns):
-        numbers.append(_numbers(column))
-        if numbers[-1] is None:
-            texts[position] = _texts(column)
-            declared[position] = "numeric" if _is_number(column.type) else "categorical"
-        elif kind := _time_kind(column.type):
+    for position, column in enumerate(columns):
+        numbers = _numbers(column)
+        parts.append(_texts(column) if numbers is None else numbers[:, None])
+        if kind := _time_kind(column.type):
             times[position] = kind
-    return Grid(
-        table.column_names,
-        side_by_side(numbers, table.num_rows),
-        np.fromiter(texts, np.intp),
-        Texts.join(list(texts.values()), axis=1) if texts else Texts.none(table.num_rows),
-        reading,
-        declared=declared,
-        times=times,
-        notes=_left_out([field.name for field in schema if pa.types.is_nested(field.type)]),
+        elif numbers is None and column.type not in undeclared:
+            declared[position] = "numeric" if _is_number(column.type) else "categorical"
+    notes = notes_on(
+        nested_columns=(nested, "Left out because each cell is a list or a record: {}.")
     )
+    return RawTable.of(names, reading, parts, declared=declared, times=times, notes=notes)
 
 
 def _numbers(column: Any) -> Matrix | None:
@@ -168,8 +171,3 @@ def _time_kind(kind: Any) -> TimeKind | None:
     if pa.types.is_date(kind):
         return "date"
     return "time" if pa.types.is_time(kind) else None
-
-
-def _left_out(nested: Sequence[str]) -> list[Note]:
-    message = f"Left out because each cell is a list or a record: {listed(nested)}."
-    return [Note(code="nested_columns", message=message)] if nested else []

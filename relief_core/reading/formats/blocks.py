@@ -1,27 +1,28 @@
 """Splitting a block of delimited lines into cells.
 
-Regular blocks go to polars. It pads short rows and is lenient about quotes, so any block in doubt
-goes to the csv module, which is slower but strict, and knows its line numbers.
+The csv module says what the lines mean: it is strict, and knows its line numbers. polars is over
+ten times as fast, but pads short rows and is lenient about quotes, so it gets only the blocks that
+are checked to be regular.
 """
 
 import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from io import StringIO
+from io import BytesIO, StringIO
 from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from relief_core.data.notes import counted
+from relief_core.data.spelling import DecimalMark
 from relief_core.data.table import Flags, Indices
 from relief_core.errors import InputError
-from relief_core.reading import missing
 from relief_core.reading.formats.dialect import records
-from relief_core.reading.grid import Texts
 from relief_core.reading.narrow import EXACT_WHOLE_NUMBERS, Matrix, narrowed
-from relief_core.reading.options import DecimalMark
+from relief_core.reading.raw import Texts
+from relief_core.reading.rules import missing
 
 # Past this, polars spends longer on setting up columns than on parsing them.
 _WIDEST_FRAME = 500
@@ -56,9 +57,19 @@ class Splitter:
 
     def split_regular(self, data: bytes) -> Block | None:
         """`data` is whole lines of UTF-8. None means that they need `split_strictly`."""
-        if self.delimiter == " " and _has_runs_of_spaces(data):
+        if data.startswith(b"\n") or (self.delimiter == " " and _has_runs_of_spaces(data)):
             return None
-        return self._split_typed(data) or self._split_flat(data)
+        if self.width <= _WIDEST_FRAME and (self.decimal == "." or b"." not in data):
+            types = [pl.String if is_text else pl.Float64 for is_text in self.is_text]
+            frame = self._read(data, types)
+            if frame is not None:
+                return None if self._is_padded(frame, data) else self._block_of_frame(frame)
+        # With one cell on each line, the width costs nothing, and any column may hold any text.
+        delimiter = self.delimiter.encode()
+        if any(line.count(delimiter) != self.width - 1 for line in BytesIO(data)):
+            return None
+        frame = self._read(data.replace(delimiter, b"\n"), [pl.String])
+        return None if frame is None else self._block_of_cells(frame.to_series().fill_null(""))
 
     def surprises_in(self, rows: Sequence[list[str]]) -> Flags:
         """The columns in which these rows have anything but plain numbers."""
@@ -66,26 +77,20 @@ class Splitter:
         cells = pl.Series(list(chain(*whole)), dtype=pl.String)
         return self._block_of_cells(cells).surprises
 
-    def _has_tidy_quotes(self, data: bytes, may_hide_delimiters: bool) -> bool:
+    def _has_tidy_quotes(self, data: bytes) -> bool:
         """Whether every pair of quotes surrounds a whole cell on one line."""
-        if b'"' not in data:
-            return True
         delimiter = rf"\x{ord(self.delimiter):02x}"
-        bare = rf'[^"\n{delimiter}]*'
-        inside = r'(?:[^"\n]|"")*' if may_hide_delimiters else bare
-        return bool(_series(data).str.contains(rf'^(?:(?:"{inside}"|{bare})[\n{delimiter}])*$')[0])
+        cells = rf'^(?:(?:"(?:[^"\n]|"")*"|[^"\n{delimiter}]*)[\n{delimiter}])*$'
+        return b'"' not in data or bool(pl.Series([data.decode()]).str.contains(cells)[0])
 
-    def _split_typed(self, data: bytes) -> Block | None:
-        """The fastest way, which parses numbers without making strings of them."""
-        if self.width > _WIDEST_FRAME or (self.decimal != "." and b"." in data):
+    def _read(self, data: bytes, dtypes: Sequence[type[pl.DataType]]) -> pl.DataFrame | None:
+        if not self._has_tidy_quotes(data):
             return None
-        if data.startswith(b"\n") or not self._has_tidy_quotes(data, may_hide_delimiters=True):
-            return None
-        types = {str(at): pl.String if text else pl.Float64 for at, text in enumerate(self.is_text)}
+        types = {str(position): dtype for position, dtype in enumerate(dtypes)}
         # polars takes one marker for each column, and NA is the one that large files use.
         markers = {name: "NA" for name, dtype in types.items() if dtype == pl.Float64}
         try:
-            frame = pl.read_csv(
+            return pl.read_csv(
                 data,
                 has_header=False,
                 separator=self.delimiter,
@@ -99,7 +104,6 @@ class Splitter:
         except (pl.exceptions.PolarsError, OSError):
             # An OSError comes from a first cell such as x^2, which looks like compressed data.
             return None
-        return None if self._is_padded(frame, data) else self._block_of_frame(frame)
 
     def _is_padded(self, frame: pl.DataFrame, data: bytes) -> bool:
         if not frame.to_series(-1).has_nulls():
@@ -118,16 +122,6 @@ class Splitter:
         texts = [frame.to_series(position) for position in np.flatnonzero(self.is_text).tolist()]
         cells = pl.concat(texts) if texts else pl.Series(dtype=pl.String)
         return self._block(numbers, cells, surprises=np.zeros(self.width, bool))
-
-    def _split_flat(self, data: bytes) -> Block | None:
-        """All cells as one long column, so that the width of the table costs nothing."""
-        if not self._has_tidy_quotes(data, may_hide_delimiters=False):
-            return None
-        lines = _series(data[:-1].replace(b'"', b"")).str.split("\n").explode(empty_as_null=False)
-        rows = lines.str.split(self.delimiter)
-        if (rows.list.len() != self.width).any():
-            return None
-        return self._block_of_cells(rows.explode(empty_as_null=False))
 
     def split_strictly(self, data: bytes, first_line: int) -> Block:
         lines = StringIO(data.decode(), newline="\n").readlines()
@@ -170,7 +164,7 @@ class Splitter:
 
     def _block_of_cells(self, cells: pl.Series) -> Block:
         """`cells` is in row-major order."""
-        text_places = np.flatnonzero(self.is_text)[:, None] + np.arange(0, len(cells), self.width)
+        text_cells = np.flatnonzero(self.is_text)[:, None] + np.arange(0, len(cells), self.width)
         numbers = self._plain_numbers(cells).to_numpy(writable=True)
         doubtful = np.flatnonzero(np.isnan(numbers))
         doubtful = doubtful[~self.is_text[doubtful % self.width]]
@@ -180,8 +174,8 @@ class Splitter:
         surprises = np.zeros(self.width, bool)
         stray = np.isnan(numbers[doubtful]) & ~is_marker.to_series().to_numpy()
         surprises[doubtful[stray] % self.width] = True
-        numbers[text_places] = 0
-        texts = cells.gather(text_places.ravel())
+        numbers[text_cells] = 0
+        texts = cells.gather(text_cells.ravel())
         return self._block(numbers.reshape(-1, self.width), texts, surprises)
 
     def _plain_numbers(self, cells: pl.Series) -> pl.Series:
@@ -205,10 +199,6 @@ def broken_quotes(line: int) -> InputError:
         f"over {csv.field_size_limit():,} characters. If the file is not truncated, close the "
         'quote, and write a quote inside a cell as "".'
     )
-
-
-def _series(data: bytes) -> pl.Series:
-    return pl.Series([data.decode()])
 
 
 def _has_runs_of_spaces(data: bytes) -> bool:

@@ -9,13 +9,13 @@ from itertools import islice
 import numpy as np
 
 from relief_core.data.table import Flags
-from relief_core.reading import names
 from relief_core.reading.formats import dialect
 from relief_core.reading.formats.blocks import Block, Splitter, broken_quotes
-from relief_core.reading.formats.source import Source
-from relief_core.reading.grid import Grid, Texts, stack
-from relief_core.reading.header import HEAD_ROWS, Layout, find_layout
+from relief_core.reading.formats.header import HEAD_ROWS, Header, find_header
+from relief_core.reading.formats.source import InputFile
 from relief_core.reading.options import Reading
+from relief_core.reading.raw import RawTable, Texts, stack
+from relief_core.reading.rules import names
 from relief_core.runtime.run import Run, all_cores
 
 _HEAD_BYTES = 2**20
@@ -25,46 +25,45 @@ _MOST_HEAD_LINES = 20_000
 _BLANK = f"{dialect.DELIMITERS} \n"
 
 
-def parse(source: Source) -> Grid:
+def parse(source: InputFile) -> RawTable:
     options = source.options
     head = _head_lines(source)
     delimiter = options.delimiter or dialect.find_delimiter(head)
-    layout = _layout(head, delimiter, source)
-    source.limits.check_columns(len(layout.names))
-    proven = options.decimal or dialect.find_decimal(layout.body)
+    header = _header(head, delimiter, source)
+    source.limits.check_columns(len(header.names))
+    proven = options.decimal or dialect.find_decimal(header.body)
     # A comma between cells goes with a decimal point. Other delimiters go with either mark.
     decimal = proven or ("." if delimiter == "," else None)
-    named = [position + 1 for position, name in enumerate(layout.names) if name]
+    named = [position + 1 for position, name in enumerate(header.names) if name]
     splitter = Splitter(
         delimiter,
         decimal,
         options.missing,
-        named_width=max(named, default=len(layout.names)),
-        is_text=_given_as_labels(layout.names, source),
+        named_width=max(named, default=len(header.names)),
+        is_text=_given_as_labels(header.names, source),
     )
-    splitter, blocks = _read_body(source, splitter, layout)
+    splitter, blocks = _read_body(source, splitter, header)
     lines = np.concatenate([block.lines for block in blocks])
-    return Grid(
-        layout.names,
-        stack([block.numbers for block in blocks], axis=0),
-        np.flatnonzero(splitter.is_text),
-        Texts.join([block.texts for block in blocks], axis=0),
+    return RawTable(
+        header.names,
         Reading(
             format="csv",
             encoding=source.encoding,
             delimiter=delimiter,
             decimal=decimal or ".",
-            header_row=layout.header_line,
+            header_row=header.line,
         ),
-        place=lambda row: f"line {lines[row]}",
+        stack([block.numbers for block in blocks], axis=0),
+        np.flatnonzero(splitter.is_text),
+        Texts.join([block.texts for block in blocks], axis=0),
+        locate=lambda row: f"line {lines[row]}",
         likely_decimal=decimal,
-        point_unless_denied=delimiter != ";",
-        notes=layout.notes,
+        notes=header.notes,
     )
 
 
-def _head_lines(source: Source) -> list[str]:
-    """Enough lines to find the layout: a few hundred, or a few if they are very long."""
+def _head_lines(source: InputFile) -> list[str]:
+    """Enough lines to find the header: a few hundred, or a few if they are very long."""
     header_line = source.options.header_row or 0
     lines: list[str] = []
     size = filled = 0
@@ -81,14 +80,14 @@ def _head_lines(source: Source) -> list[str]:
     return lines
 
 
-def _check_line_width(line: bytes, source: Source) -> None:
+def _check_line_width(line: bytes, source: InputFile) -> None:
     """Refuses far too many columns before their cells are made. Numbers may hold commas too."""
     columns = 1 + max(line.count(delimiter.encode()) for delimiter in dialect.DELIMITERS)
     if columns > 3 * source.limits.max_columns:
         source.limits.check_columns(columns)
 
 
-def _layout(head: list[str], delimiter: str, source: Source) -> Layout:
+def _header(head: list[str], delimiter: str, source: InputFile) -> Header:
     rows = dialect.head_rows(head, delimiter)
     if len(rows) < 2:
         line = 1
@@ -97,10 +96,10 @@ def _layout(head: list[str], delimiter: str, source: Source) -> Layout:
                 line = before + 2
         except csv.Error as error:
             raise broken_quotes(line) from error
-    return find_layout(rows, source.options.header_row, "line")
+    return find_header(rows, source.options.header_row, "line")
 
 
-def _given_as_labels(written: Sequence[str], source: Source) -> Flags:
+def _given_as_labels(written: Sequence[str], source: InputFile) -> Flags:
     """These keep their spelling: as labels, 007 is not 7."""
     given = source.options.column_types
     if not given:
@@ -109,13 +108,15 @@ def _given_as_labels(written: Sequence[str], source: Source) -> Flags:
     return np.array([given.get(name) == "categorical" for name in final])
 
 
-def _read_body(source: Source, splitter: Splitter, layout: Layout) -> tuple[Splitter, list[Block]]:
+def _read_body(
+    source: InputFile, splitter: Splitter, header: Header
+) -> tuple[Splitter, list[Block]]:
     """Takes the columns that start with plain numbers to hold nothing else.
 
     If a later cell shows otherwise, the file is read once more with those columns as text.
     """
-    first_line = layout.body[0].line
-    surprises = splitter.surprises_in([row.cells for row in layout.body])
+    first_line = header.body[0].line
+    surprises = splitter.surprises_in([row.cells for row in header.body])
     while True:
         splitter = replace(splitter, is_text=splitter.is_text | surprises)
         blocks = list(_blocks(source, splitter, first_line))
@@ -125,7 +126,7 @@ def _read_body(source: Source, splitter: Splitter, layout: Layout) -> tuple[Spli
         del blocks
 
 
-def _blocks(source: Source, splitter: Splitter, line: int) -> Iterator[Block]:
+def _blocks(source: InputFile, splitter: Splitter, line: int) -> Iterator[Block]:
     """The blocks from `line` on, with the file's own line numbers."""
     rows, unfinished = 0, b""
     for data, regular in _split_ahead(_from_line(source, line), splitter):
@@ -149,7 +150,7 @@ def _split_ahead(
         yield from zip(batch, run.map(splitter.split_regular, batch), strict=True)
 
 
-def _from_line(source: Source, line: int) -> Iterator[bytes]:
+def _from_line(source: InputFile, line: int) -> Iterator[bytes]:
     to_skip = line - 1
     for data in source.line_blocks():
         if to_skip:

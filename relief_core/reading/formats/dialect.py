@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
-from relief_core.reading.header import Row
-from relief_core.reading.numerals import PATTERNS, is_number
-from relief_core.reading.options import DecimalMark
+from relief_core.data.spelling import NUMBER, DecimalMark, is_number
+from relief_core.reading.formats.header import HeadRow
 
 # On a tie the first wins, because commas also turn up inside numbers.
 DELIMITERS = "\t;|,"
@@ -32,14 +31,14 @@ def records(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, list[st
         before = reader.line_num
 
 
-def head_rows(lines: Sequence[str], delimiter: str) -> list[Row]:
+def head_rows(lines: Sequence[str], delimiter: str) -> list[HeadRow]:
     """The rows that are not blank, up to any broken quoting, which the full read reports."""
     rows = []
     with suppress(csv.Error):
         for before, cells in records(lines, delimiter):
             stripped = list(map(str.strip, cells))
             if any(stripped) and not _EXCEL_HINT.fullmatch(lines[before]):
-                rows.append(Row(before + 1, stripped))
+                rows.append(HeadRow(before + 1, stripped))
     return rows
 
 
@@ -67,14 +66,14 @@ def _fit(lines: Sequence[str], delimiter: str) -> tuple[float, float]:
     return max(widths.values()) / len(rows), sum(map(is_number, cells)) / len(cells)
 
 
-def find_decimal(body: Sequence[Row]) -> DecimalMark | None:
+def find_decimal(body: Sequence[HeadRow]) -> DecimalMark | None:
     """The mark that the first rows prove, if they prove exactly one."""
     columns = zip(*(row.cells for row in body), strict=False)
     marked = (column for column in columns if any("." in cell or "," in cell for cell in column))
     numeric = (column for column in islice(marked, _COLUMNS_SAMPLED) if _mostly_numbers(column))
     proven = set()
     for cell in set(chain.from_iterable(numeric)):
-        marks = [mark for mark, pattern in PATTERNS.items() if re.match(pattern, cell)]
+        marks = [mark for mark, pattern in NUMBER.items() if pattern.match(cell)]
         if len(marks) == 1:
             proven.add(marks[0])
     return proven.pop() if len(proven) == 1 else None

@@ -16,15 +16,14 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from relief_core.data.notes import Note
+from relief_core.data.notes import Note, listed, quoted
 from relief_core.errors import InputError
-from relief_core.reading.formats.rows import grid_of_rows, spelled
-from relief_core.reading.formats.source import CHUNK_BYTES, Source, unsupported
-from relief_core.reading.grid import Grid
-from relief_core.reading.header import HEAD_ROWS, Row, find_layout
+from relief_core.reading.formats.header import HEAD_ROWS, HeadRow, find_header
+from relief_core.reading.formats.rows import from_rows, spelled
+from relief_core.reading.formats.source import CHUNK_BYTES, InputFile, parsing, unsupported
 from relief_core.reading.limits import TableLimits
-from relief_core.reading.messages import listed, parsing, quoted
 from relief_core.reading.options import Format, Reading
+from relief_core.reading.raw import RawTable
 
 # A cell with content. Empty cells that only carry a style close their own tag.
 _CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{1,7})([0-9]{1,10})["'][^<>]{0,200}(?<!/)>""")
@@ -34,7 +33,7 @@ _LONGEST_TAG = 256
 _COVER_RATIO = 10
 
 
-def parse_xlsx(source: Source) -> Grid:
+def parse_xlsx(source: InputFile) -> RawTable:
     with parsing("an Excel workbook"), ZipFile(source.rewound()) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise unsupported("a zip archive that is no xlsx workbook")
@@ -43,17 +42,17 @@ def parse_xlsx(source: Source) -> Grid:
         for part in archive.infolist():
             with archive.open(part) as xml:
                 uncalculated |= _inspect(xml, source.limits)
-    grid = _parse(source, "xlsx")
+    raw = _parse(source, "xlsx")
     if uncalculated:
         message = (
             "The workbook has formulas with no stored result, which count as missing cells. "
             "Open and save it in a spreadsheet to calculate them."
         )
-        grid.notes.append(Note(code="formulas_without_results", message=message))
-    return grid
+        raw.notes.append(Note(code="formulas_without_results", message=message))
+    return raw
 
 
-def parse_xls(source: Source) -> Grid:
+def parse_xls(source: InputFile) -> RawTable:
     return _parse(source, "xls")
 
 
@@ -81,7 +80,7 @@ def _column_number(letters: bytes) -> int:
     return reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, letters.upper(), 0)
 
 
-def _parse(source: Source, format: Format) -> Grid:
+def _parse(source: InputFile, format: Format) -> RawTable:
     with parsing("an Excel workbook"), _open(source) as book:
         sheet, notes = _choose_sheet(book, source.options.sheet)
         source.limits.check_document_cells(sheet.height * sheet.width)
@@ -90,19 +89,19 @@ def _parse(source: Source, format: Format) -> Grid:
         _fill_merged(rows, sheet, top, left)
     header_row = source.options.header_row
     head = list(islice(_filled_rows(rows, top), (header_row or 0) + HEAD_ROWS))
-    layout = find_layout(head, header_row, "row")
-    first = layout.body[0].line
-    grid = grid_of_rows(
-        layout.names,
+    header = find_header(head, header_row, "row")
+    first = header.body[0].line
+    raw = from_rows(
+        header.names,
         rows[first - top - 1 :],
-        Reading(format=format, sheet=sheet.name, header_row=layout.header_line),
+        Reading(format=format, sheet=sheet.name, header_row=header.line),
         source.limits,
-        place=lambda row: f"row {first + row}",
+        locate=lambda row: f"row {first + row}",
     )
-    return replace(grid, notes=[*notes, *layout.notes])
+    return replace(raw, notes=[*notes, *header.notes])
 
 
-def _open(source: Source) -> CalamineWorkbook:
+def _open(source: InputFile) -> CalamineWorkbook:
     try:
         return CalamineWorkbook.from_filelike(source.rewound())
     except PasswordError:
@@ -148,9 +147,9 @@ def _fill_merged(rows: list[list[Any]], sheet: CalamineSheet, top: int, left: in
                 row[column - left] = rows[first - top][column - left]
 
 
-def _filled_rows(rows: list[list[Any]], top: int) -> Iterator[Row]:
+def _filled_rows(rows: list[list[Any]], top: int) -> Iterator[HeadRow]:
     for line, cells in enumerate(rows, top + 1):
         if cells.count(None) < len(cells):
-            row = Row(line, [spelled(cell).strip() for cell in cells])
+            row = HeadRow(line, [spelled(cell).strip() for cell in cells])
             if row.filled:
                 yield row

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
+from relief_core.data.notes import quoted
 from relief_core.errors import InputError
-from relief_core.reading.formats.rows import grid_of_rows, spelled
-from relief_core.reading.formats.source import Source
-from relief_core.reading.grid import Grid
+from relief_core.reading.formats.rows import from_rows, spelled
+from relief_core.reading.formats.source import InputFile
 from relief_core.reading.json_outline import outline
 from relief_core.reading.limits import TableLimits
-from relief_core.reading.messages import quoted
 from relief_core.reading.options import Reading
+from relief_core.reading.raw import RawTable
 
 _SHAPES = (
     'Send a list of records such as [{"a": 1, "b": "x"}], or an object such as '
@@ -21,28 +21,30 @@ _SHAPES = (
 )
 
 
-def parse_json(source: Source) -> Grid:
+def parse_json(source: InputFile) -> RawTable:
     document = _decode(_checked_text(source), first_line=1)
     reading = Reading(format="json", encoding=source.encoding)
     if isinstance(document, dict):
         names, rows = document.get("columns"), document.get("rows") or document.get("data") or []
         if isinstance(names, list) and _is_list_of(rows, list):
-            return grid_of_rows(list(map(spelled, names)), rows, reading, source.limits)
+            return from_rows(list(map(spelled, names)), rows, reading, source.limits)
         document = _records_in(document, source.limits)
     if not isinstance(document, list):
         raise InputError(f"The JSON is not a table. {_SHAPES}")
-    return _grid(document, reading, source.limits, lambda row: f"record {row + 1}")
+    return _raw_table(document, reading, source.limits, lambda row: f"record {row + 1}")
 
 
-def parse_json_lines(source: Source) -> Grid:
+def parse_json_lines(source: InputFile) -> RawTable:
     lines = enumerate(_checked_text(source).split("\n"), 1)
     records = {number: _decode(line, number) for number, line in lines if line.strip()}
     numbers = list(records)
     reading = Reading(format="jsonl", encoding=source.encoding)
-    return _grid(list(records.values()), reading, source.limits, lambda row: f"line {numbers[row]}")
+    return _raw_table(
+        list(records.values()), reading, source.limits, lambda row: f"line {numbers[row]}"
+    )
 
 
-def _checked_text(source: Source) -> str:
+def _checked_text(source: InputFile) -> str:
     """The text, once its depth and its number of values are known to be within the limits."""
     text = source.document()
     for depth, values in outline(text):
@@ -101,21 +103,21 @@ def _records_in(document: dict[str, Any], limits: TableLimits) -> list[Any]:
     return [document]
 
 
-def _grid(
-    records: Sequence[Any], reading: Reading, limits: TableLimits, place: Callable[[int], str]
-) -> Grid:
+def _raw_table(
+    records: Sequence[Any], reading: Reading, limits: TableLimits, locate: Callable[[int], str]
+) -> RawTable:
     for row, record in enumerate(records):
         if not isinstance(record, dict):
-            raise InputError(f"The JSON in {place(row)} is not an object. {_SHAPES}")
+            raise InputError(f"The JSON in {locate(row)} is not an object. {_SHAPES}")
     if dict in set(map(type, chain.from_iterable(map(dict.values, records)))):
-        records = [_flattened(record, limits, place(row)) for row, record in enumerate(records)]
+        records = [_flattened(record, limits, locate(row)) for row, record in enumerate(records)]
     names = list(dict.fromkeys(chain.from_iterable(records)))
     limits.check_document_cells(len(records) * len(names))
     rows = [list(map(record.get, names)) for record in records]
-    return grid_of_rows(names, rows, reading, limits, place)
+    return from_rows(names, rows, reading, limits, locate)
 
 
-def _flattened(record: dict[str, Any], limits: TableLimits, place: str) -> dict[str, Any]:
+def _flattened(record: dict[str, Any], limits: TableLimits, locate: str) -> dict[str, Any]:
     """{"a": {"b": 1}} has the column a.b."""
 
     def leaves(prefix: str, branch: dict[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -130,4 +132,4 @@ def _flattened(record: dict[str, Any], limits: TableLimits, place: str) -> dict[
     try:
         return _record(pairs)
     except ValueError as error:
-        raise InputError(f"In {place}, {error}. Rename one.") from None
+        raise InputError(f"In {locate}, {error}. Rename one.") from None

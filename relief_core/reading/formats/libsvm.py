@@ -7,17 +7,17 @@ import numpy as np
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
+from relief_core.data.notes import quoted
 from relief_core.data.table import Floats
 from relief_core.errors import InputError
-from relief_core.reading.formats.source import Source
-from relief_core.reading.formats.sparse import Sparse
-from relief_core.reading.messages import parsing, quoted
+from relief_core.reading.formats.source import InputFile, parsing
 from relief_core.reading.options import Reading
+from relief_core.reading.raw import RawTable
 
 _PARSE_ERRORS = (ValueError, OverflowError)
 
 
-def parse(source: Source) -> Sparse:
+def parse(source: InputFile) -> RawTable:
     parts = []
     lines = cells = 0
     with parsing("libsvm"):
@@ -34,10 +34,10 @@ def parse(source: Source) -> Sparse:
         features.resize(features.shape[0], width)
     matrix = sparse.vstack([features for features, _ in parts]).tocsc()[:, first:]
     labels = sparse.csc_array(np.concatenate([labels for _, labels in parts])[:, None])
-    return Sparse(
+    return RawTable(
         [*(f"X{index}" for index in range(first, width)), "Y"],
-        sparse.hstack([matrix, labels], format="csc"),
         Reading(format="libsvm", encoding=source.encoding),
+        sparse.hstack([matrix, labels], format="csc"),
     )
 
 

@@ -5,22 +5,19 @@ from math import prod
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from scipy import sparse
 
-from relief_core.data.notes import Note
+from relief_core.data.notes import listed, notes_on
 from relief_core.errors import InputError
 from relief_core.reading.formats.matlab_variables import load_variables
-from relief_core.reading.formats.source import Source
-from relief_core.reading.formats.sparse import Sparse
-from relief_core.reading.grid import Grid, Texts, stack
-from relief_core.reading.limits import TableLimits
-from relief_core.reading.messages import listed, parsing
-from relief_core.reading.narrow import EXACT_WHOLE_NUMBERS, narrowed
+from relief_core.reading.formats.rows import text_array
+from relief_core.reading.formats.source import InputFile, parsing
+from relief_core.reading.narrow import EXACT_WHOLE_NUMBERS, Matrix
 from relief_core.reading.options import Reading
+from relief_core.reading.raw import RawTable, Texts
 
 
-def parse(source: Source) -> Grid | Sparse:
+def parse(source: InputFile) -> RawTable:
     with parsing("a MATLAB file"):
         present, arrays = load_variables(source)
         parts = _aligned(arrays, present)
@@ -30,14 +27,18 @@ def parse(source: Source) -> Grid | Sparse:
         for name, part in parts.items()
         for column in range(part.shape[1])
     ]
-    notes = []
-    if unused := [name for name in present if name not in parts]:
-        message = f"Left out because they hold no value or row per sample: {listed(unused)}."
-        notes.append(Note(code="unused_variables", message=message))
-    if any(map(sparse.issparse, parts.values())):
-        return _sparse(names, parts, notes, source.limits)
-    source.limits.check_cells(sum(part.size for part in parts.values()))
-    return _dense(names, parts, notes)
+    unused = [name for name in present if name not in parts]
+    notes = notes_on(
+        unused_variables=(unused, "Left out because they hold no value or row per sample: {}.")
+    )
+    source.limits.check_cells(sum(max(part.size, part.shape[0]) for part in parts.values()))
+    reading = Reading(format="mat")
+    if not any(map(sparse.issparse, parts.values())):
+        return RawTable.of(names, reading, list(map(_numbers_or_text, parts.values())), notes=notes)
+    if texts := [name for name, part in parts.items() if part.dtype == object]:
+        raise InputError(f"Beside a sparse matrix, {listed(texts)} must be numbers. Use grp2idx.")
+    blocks = [sparse.csc_array(part, dtype=np.float64) for part in parts.values()]
+    return RawTable(names, reading, sparse.hstack(blocks, format="csc"), notes=notes)
 
 
 def _aligned(arrays: Mapping[str, Any], present: list[str]) -> dict[str, Any]:
@@ -73,28 +74,8 @@ def _are_labels(others: Mapping[str, Any], matrix: Any) -> bool:
     return any(v.dtype != object or len(set(v.ravel())) < v.size for v in vectors)
 
 
-def _sparse(
-    names: list[str], parts: Mapping[str, Any], notes: list[Note], limits: TableLimits
-) -> Sparse:
-    if texts := [name for name, part in parts.items() if part.dtype == object]:
-        raise InputError(f"Beside a sparse matrix, {listed(texts)} must be numbers. Use grp2idx.")
-    limits.check_cells(sum(max(part.size, part.shape[0]) for part in parts.values()))
-    blocks = [sparse.csc_array(part, dtype=np.float64) for part in parts.values()]
-    return Sparse(names, sparse.hstack(blocks, format="csc"), Reading(format="mat"), notes)
-
-
-def _dense(names: list[str], parts: Mapping[str, Any], notes: list[Note]) -> Grid:
-    numbers = []
-    is_text: list[bool] = []
-    cells: list[str] = []
-    for part in parts.values():
-        is_long = part.dtype.kind in "iu" and max(int(part.max()), -int(part.min())) >= (
-            EXACT_WHOLE_NUMBERS
-        )
-        as_text = part.dtype == object or is_long
-        is_text += [as_text] * part.shape[1]
-        numbers.append(np.zeros(part.shape, np.int8) if as_text else narrowed(part))
-        cells += map(str, part.ravel(order="F").tolist()) if as_text else []
-    texts = Texts.of(pa.array(cells, pa.large_string()), (len(numbers[0]), sum(is_text)))
-    reading = Reading(format="mat")
-    return Grid(names, stack(numbers, 1), np.flatnonzero(is_text), texts, reading, notes=notes)
+def _numbers_or_text(part: Matrix) -> Matrix | Texts:
+    largest = max(int(part.max()), -int(part.min())) if part.dtype.kind in "iu" else 0
+    if part.dtype != object and largest < EXACT_WHOLE_NUMBERS:
+        return part
+    return Texts.of(text_array(part.ravel(order="F").tolist()), (len(part), part.shape[1]))

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import io, sparse
 
 from relief_core.reading.formats.rows import spelled
-from relief_core.reading.formats.source import Source
+from relief_core.reading.formats.source import InputFile
 from relief_core.reading.limits import TableLimits
 
 _COMPRESSED = 15
@@ -20,13 +20,13 @@ _NUMERIC_CLASSES = {"double", "single", "logical"} | {
 }
 
 
-def load_variables(source: Source) -> tuple[list[str], dict[str, Any]]:
+def load_variables(source: InputFile) -> tuple[list[str], dict[str, Any]]:
     """All the names, and each variable that could be part of a table, or None."""
     is_hdf5 = io.matlab.matfile_version(source.rewound())[0] == _HDF5_VERSION
     return _load_hdf5(source) if is_hdf5 else _load_classic(source)
 
 
-def _load_classic(source: Source) -> tuple[list[str], dict[str, Any]]:
+def _load_classic(source: InputFile) -> tuple[list[str], dict[str, Any]]:
     variables = io.whosmat(source.rewound())
     wanted, cells = [], 0
     for name, shape, kind in variables:
@@ -44,7 +44,7 @@ def _load_classic(source: Source) -> tuple[list[str], dict[str, Any]]:
     return [name for name, _, _ in variables], arrays
 
 
-def _check_unpacked(source: Source) -> None:
+def _check_unpacked(source: InputFile) -> None:
     """Each variable is one zlib stream, whose first eight bytes give its unpacked size."""
     file = source.rewound()
     order = {b"IM": "<", b"MI": ">"}.get(file.read(128)[126:])
@@ -71,7 +71,7 @@ def _plain(value: Any) -> Any:
     return value if value.dtype.kind in "biuf" and value.ndim == 2 else None
 
 
-def _load_hdf5(source: Source) -> tuple[list[str], dict[str, Any]]:
+def _load_hdf5(source: InputFile) -> tuple[list[str], dict[str, Any]]:
     with h5py.File(source.rewound(), "r") as file:
         present = [name for name in file if not name.startswith("#")]
         budget = _Budget(source.limits)

@@ -4,10 +4,9 @@ import re
 from importlib import import_module
 
 from relief_core.errors import InputError
-from relief_core.reading.formats.source import Source, unsupported
-from relief_core.reading.formats.sparse import Sparse
-from relief_core.reading.grid import Grid
+from relief_core.reading.formats.source import InputFile, unsupported
 from relief_core.reading.options import Format
+from relief_core.reading.raw import RawTable
 
 # Imported on first use: scikit-learn and h5py alone take a second to load.
 _PARSERS: dict[Format, tuple[str, str]] = {
@@ -60,16 +59,16 @@ _SUFFIXES: dict[str, Format] = {
 _GLANCE_BYTES = 512
 
 
-def parse(source: Source) -> Grid | Sparse:
+def parse(source: InputFile) -> RawTable:
     start = source.rewound().read(_GLANCE_BYTES)
     if not start:
         raise InputError("The file is empty. Upload one with a header and rows of data.")
     module, function = _PARSERS[source.options.format or _detect(source, start)]
-    parsed: Grid | Sparse = getattr(import_module(f"{__package__}.{module}"), function)(source)
+    parsed: RawTable = getattr(import_module(f"{__package__}.{module}"), function)(source)
     return parsed
 
 
-def _detect(source: Source, start: bytes) -> Format:
+def _detect(source: InputFile, start: bytes) -> Format:
     for signature, format in _SIGNATURES.items():
         if re.match(signature, start):
             return format

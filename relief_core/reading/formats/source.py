@@ -15,7 +15,6 @@ import chardet
 
 from relief_core.errors import InputError
 from relief_core.reading.limits import TableLimits, TooLarge
-from relief_core.reading.messages import parsing
 from relief_core.reading.options import ReadOptions
 
 CHUNK_BYTES = 8 * 2**20
@@ -29,7 +28,7 @@ _LIKELY_ENCODINGS = [
 
 
 @dataclass(frozen=True)
-class Source:
+class InputFile:
     file: IO[bytes]
     suffix: str
     """Of the user's file name, in lower case and without .gz."""
@@ -112,19 +111,19 @@ class Source:
 @contextmanager
 def open_source(
     path: Path, filename: str, options: ReadOptions, limits: TableLimits
-) -> Iterator[Source]:
+) -> Iterator[InputFile]:
     suffix = PurePosixPath(filename.lower().removesuffix(".gz")).suffix
     with ExitStack() as stack:
         file = stack.enter_context(path.open("rb"))
         if file.peek(2)[:2] != b"\x1f\x8b":
-            yield Source(file, suffix, None, options, limits)
+            yield InputFile(file, suffix, None, options, limits)
             return
         # It has no name, so not even a killed process leaves it behind.
         unpacked = stack.enter_context(TemporaryFile())
         for chunk in _gunzip(file):
             limits.check_unpacked(unpacked.tell() + len(chunk))
             unpacked.write(chunk)
-        yield Source(unpacked, suffix, "gzip", options, limits)
+        yield InputFile(unpacked, suffix, "gzip", options, limits)
 
 
 def _gunzip(file: IO[bytes]) -> Iterator[bytes]:
@@ -135,6 +134,24 @@ def _gunzip(file: IO[bytes]) -> Iterator[bytes]:
             if not chunk:
                 return
             yield chunk
+
+
+@contextmanager
+def parsing(format_name: str) -> Iterator[None]:
+    """Blames the file for whatever a library raises: on damaged input, that can be anything."""
+    try:
+        yield
+    except InputError:
+        raise
+    except BaseException as error:
+        # A panic in a Rust library is the one failure that is not an Exception.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        cause = ascii(str(error)[:200])[1:-1] or type(error).__name__
+        raise InputError(
+            f"The file cannot be read as {format_name}: it is truncated, damaged or of another "
+            f"format ({cause}). Save it again and upload the whole file."
+        ) from error
 
 
 def unsupported(what: str) -> InputError:

@@ -7,11 +7,10 @@ import arff
 
 from relief_core.data.table import ColumnType
 from relief_core.errors import InputError
-from relief_core.reading.formats.rows import grid_of_rows
-from relief_core.reading.formats.source import Source
-from relief_core.reading.grid import Grid
-from relief_core.reading.messages import parsing
+from relief_core.reading.formats.rows import from_rows
+from relief_core.reading.formats.source import InputFile, parsing
 from relief_core.reading.options import Reading
+from relief_core.reading.raw import RawTable
 
 _DATA = re.compile(r"(?im)^[ \t]*@data\b")
 _ATTRIBUTE = re.compile(
@@ -20,7 +19,7 @@ _ATTRIBUTE = re.compile(
 _RELATION = re.compile(r"(?im)^[ \t]*@relation\b.*")
 
 
-def parse(source: Source) -> Grid:
+def parse(source: InputFile) -> RawTable:
     text = source.document().decode()
     data = _DATA.search(text)
     if data is None:
@@ -39,14 +38,14 @@ def parse(source: Source) -> Grid:
         for position, kind in enumerate(types)
         if kind.startswith(("{", "string"))
     }
-    grid = grid_of_rows(
+    raw = from_rows(
         [name for name, _ in parsed["attributes"]],
         parsed["data"],
         Reading(format="arff", encoding=source.encoding),
         source.limits,
-        place=lambda row: f"data row {row + 1}",
+        locate=lambda row: f"data row {row + 1}",
     )
-    return replace(grid, declared=declared)
+    return replace(raw, declared=declared)
 
 
 def _for_the_parser(header: str) -> str:

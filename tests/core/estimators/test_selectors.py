@@ -156,12 +156,12 @@ def test_columns_are_named_by_name_index_or_mask(chosen):
     assert RReliefF(features=chosen).fit(X, y).ranking_.tolist() == [0, 1, 0, 0, 0, 0, 0, 0]
 
 
-def test_numbers_stored_as_text_are_not_left_out_silently():
+def test_numbers_stored_as_text_are_numbers():
     X, y = split(linear())
+    X["a"] = X["a"].mask(X.index == 3)
+    expected = RReliefF().fit(X, y).feature_importances_
     X["a"] = X["a"].astype(str).mask(X.index == 3, " ")
-    with pytest.warns(UserWarning, match="numbers stored as text: 'a'"):
-        fitted = RReliefF().fit(X, y)
-    assert fitted.notes_[-1].code == "numbers_as_text"
+    assert RReliefF().fit(X, y).feature_importances_ == pytest.approx(expected)
 
 
 def test_columns_may_be_called_y_and_groups():

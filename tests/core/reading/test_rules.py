@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 import pytest
 
 from relief_core.errors import InputError
-from relief_core.reading import slices, words
 from relief_core.reading.limits import TableLimits
 from relief_core.reading.read import read_inline
+from relief_core.reading.rules import slices, vocabulary
 from tests.core.reading.helpers import cells, column, notes, read
 
 
@@ -198,5 +198,5 @@ def test_many_spellings_read_like_few(monkeypatch):
     content = "a;b;c;d\n1,5 kg;Yes;2024-01-31;5%\n2 kg;yes;2024-02-01;6%\n3 kg;NA;NA;7%\n"
     expected = read(content)
     monkeypatch.setattr(slices, "_ROWS_AT_ONCE", 2)
-    monkeypatch.setattr(words, "_FEW_SPELLINGS", 2)
+    monkeypatch.setattr(vocabulary, "_FEW_SPELLINGS", 2)
     assert (cells(read(content)), read(content).notes) == (cells(expected), expected.notes)

@@ -1,5 +1,4 @@
 import csv
-from dataclasses import replace
 from datetime import date, datetime, time
 
 import numpy as np
@@ -60,11 +59,7 @@ def test_csv_of_results():
     assert csv_bytes({"a": [], "b": []}) == "\ufeffa,b\r\n".encode()
 
 
-def test_a_date_stays_one_until_it_is_scaled(tmp_path):
-    table = read("day,n\n1970-01-02,1\n1970-01-03,2\n").table.take_rows(np.array([0]))
-    for written, line in [
-        (table, "1970-01-02,1"),
-        (replace(table, values=table.values / 2), "43200,0.5"),
-    ]:
-        write_table(written, tmp_path / "out", "csv")
-        assert (tmp_path / "out").read_text().splitlines()[1] == line
+def test_a_date_stays_one_in_a_part_of_the_table(tmp_path):
+    table = read("n,day\n1,1970-01-02\n2,1970-01-03\n").table
+    write_table(table.take_rows(np.array([0])).take_columns([1, 0]), tmp_path / "out", "csv")
+    assert (tmp_path / "out").read_text().splitlines()[1] == "1970-01-02,1"

@@ -11,9 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from scipy import sparse
 
-from relief_core.data.table import Floats, Table
+from relief_core.data.table import SECONDS_PER_DAY, Floats, Table, TimeKind
 from relief_core.reading.narrow import EXACT_WHOLE_NUMBERS
-from relief_core.reading.timed import SECONDS_PER_DAY, TimeKind, times_of
 
 # Without it, Excel reads UTF-8 in the machine's legacy encoding.
 _BOM = b"\xef\xbb\xbf"
@@ -73,7 +72,7 @@ def _write_csv(table: Table, path: Path) -> None:
     categorical = np.fromiter(table.levels, np.intp)
     labels = _csv_text(pl.Series(list(chain(*table.levels.values())), dtype=pl.String))
     first_labels = np.cumsum([0, *map(len, table.levels.values())])[:-1]
-    times = times_of(table)
+    times = table.times
     with path.open("wb") as file:
         file.write(_csv_header(table.names))
         for batch in _batches(table, _CSV_BATCH_CELLS):
@@ -96,7 +95,7 @@ def _write_parquet(table: Table, path: Path) -> None:
             (np.abs(batch - np.rint(batch)) > 0) | (np.abs(batch) > EXACT_WHOLE_NUMBERS)
         ).any(0)
     labels = {position: pa.array(level, pa.string()) for position, level in table.levels.items()}
-    times = times_of(table)
+    times = table.times
 
     def column(position: int, values: Floats) -> Any:
         if position in times:

@@ -5,7 +5,7 @@ from datetime import datetime
 from relief_core.data.model import Model, for_example
 from relief_core.data.notes import Note
 from relief_core.reading.options import Reading
-from relief_core.reading.read import ColumnInfo
+from relief_core.reading.result import ColumnInfo
 
 
 class Dataset(Model):

@@ -16,7 +16,6 @@ from scipy import sparse
 
 from relief_core.data.table import Table
 from relief_core.reading.narrow import narrowed
-from relief_core.reading.timed import times_of, with_times
 
 FORMAT_VERSION = 1
 
@@ -31,7 +30,7 @@ def save_table(table: Table, path: Path) -> None:
     about = {
         "version": FORMAT_VERSION,
         "rows": table.n_rows,
-        "times": {table.names[position]: kind for position, kind in times_of(table).items()},
+        "times": {table.names[position]: kind for position, kind in table.times.items()},
     }
     batch = pa.record_batch(
         [pa.LargeListArray.from_arrays([0, len(part)], part) for part in parts.values()],
@@ -56,7 +55,8 @@ def load_table(path: Path) -> Table:
     names = parts["names"].to_numpy(zero_copy_only=False).tolist()
     values = _matrix(parts, (about["rows"], len(names)))
     levels = _StoredLevels(parts["categorical"].to_numpy().tolist(), parts["levels"])
-    return with_times(Table(names, values, levels), about["times"])
+    times = {at: about["times"][name] for at, name in enumerate(names) if name in about["times"]}
+    return Table(names, values, levels, times)
 
 
 def _matrix_parts(values: Any) -> dict[str, Any]:

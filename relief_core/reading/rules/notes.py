@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 
-from relief_core.data.notes import Note
-from relief_core.reading.messages import listed, quoted
+from relief_core.data.notes import Note, listed, quoted
 
 _MESSAGES = {
     "index_column": "Left out as a data frame's row index: {columns}.",
@@ -27,7 +26,7 @@ _MESSAGES = {
 _MOST_NOTES_PER_CODE = 100
 
 
-class Findings:
+class NoteLog:
     """A table of 200,000 columns must not get 200,000 notes."""
 
     def __init__(self) -> None:
@@ -42,10 +41,6 @@ class Findings:
 
     def add_text(self, code: str, message: str) -> None:
         self._texts[code].append(message)
-
-    def add_merge(self, column: str, spellings: list[str]) -> None:
-        message = f"In column {quoted(column)}, {listed(spellings)} were read as one label."
-        self.add_text("labels_merged", message)
 
     def notes(self) -> list[Note]:
         notes = []

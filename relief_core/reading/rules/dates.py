@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from relief_core.data.table import Floats
-from relief_core.reading.slices import in_slices
-from relief_core.reading.timed import SECONDS_PER_DAY, TimeKind
+from relief_core.data.table import SECONDS_PER_DAY, Floats, TimeKind
+from relief_core.reading.rules.slices import in_slices
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from relief_core.data.table import ColumnType, Flags, Floats
+from relief_core.data.notes import quoted
+from relief_core.data.spelling import DecimalMark
+from relief_core.data.table import ColumnType, Flags, Floats, TimeKind
 from relief_core.errors import InputError
-from relief_core.reading import dates, labels
-from relief_core.reading.findings import Findings
-from relief_core.reading.messages import quoted
 from relief_core.reading.narrow import EXACT_WHOLE_NUMBERS, Matrix
-from relief_core.reading.options import DecimalMark
-from relief_core.reading.timed import TimeKind
-from relief_core.reading.words import TextColumn
+from relief_core.reading.rules import dates, labels
+from relief_core.reading.rules.notes import NoteLog
+from relief_core.reading.rules.vocabulary import TextColumn
 
 _FEW_CODES = 30
 _MANY_NUMBERS = 10
@@ -22,7 +21,7 @@ _RARE_COUNT = 3
 
 
 @dataclass(frozen=True)
-class Typed:
+class TypedColumn:
     values: Matrix
     """One for each distinct spelling."""
     levels: list[str] | None = None
@@ -35,53 +34,51 @@ class ColumnRules:
     """The mark of the table, for a column that does not prove its own."""
     decimal_is_given: bool
     point_unless_denied: bool
+    """Whether 1.234 has a decimal point when nothing in the table says otherwise."""
     day_first: bool | None
-    place: Callable[[int], str]
-    findings: Findings
+    locate: Callable[[int], str]
+    log: NoteLog
+    cure: str
+    """What else than correcting it can be done about text among numbers."""
 
     def apply(
         self, column: TextColumn, given: ColumnType | None, declared: ColumnType | None
-    ) -> Typed | None:
+    ) -> TypedColumn | None:
         """None leaves the column out. `given` is the user's type and `declared` the format's."""
-        words, ids = column.words, column.ids
-        known = ~words.no_number[ids]
+        vocabulary, ids = column.vocabulary, column.ids
+        known = ~vocabulary.no_number[ids]
         wanted = given or declared
-        if given == "categorical" or (wanted != "numeric" and not words.has_digit[ids].any()):
+        if given == "categorical" or (wanted != "numeric" and not vocabulary.has_digit[ids].any()):
             is_blank = not wanted and not known.any()
-            return Typed(np.full(len(ids), np.nan)) if is_blank else self._labels(column)
-        if _is_most(column, words.looks_like_time[ids] & known, known):
+            return TypedColumn(np.full(len(ids), np.nan)) if is_blank else self._labels(column)
+        if _is_most(column, vocabulary.looks_like_time[ids] & known, known):
             if declared == "categorical" and not given and len(ids) <= _FEW_CODES:
                 return self._labels(column)
             return self._times(column, known, required=given == "numeric")
-        is_number = words.numerals.is_number[ids] & known
+        is_number = vocabulary.numerals.is_number[ids] & known
         if wanted == "numeric" or (not wanted and _is_numeric(column, is_number, known)):
             return self._numbers(column, known, required=given == "numeric")
         if _is_most(column, is_number, known):
-            self.findings.add("numbers_as_labels", column.name)
+            self.log.add("numbers_as_labels", column.name)
         return self._labels(column)
 
-    def _labels(self, column: TextColumn) -> Typed:
-        found = labels.categories(column)
-        for spellings in found.merged:
-            self.findings.add_merge(column.name, spellings)
-        if found.missing_spellings:
-            self.findings.add("missing_labels", column.name, found.missing_spellings[0])
-        return Typed(found.codes, levels=found.levels)
+    def _labels(self, column: TextColumn) -> TypedColumn:
+        return TypedColumn(*labels.categories(column, self.log))
 
-    def _numbers(self, column: TextColumn, known: Flags, required: bool) -> Typed:
-        numerals, ids = column.words.numerals, column.ids
+    def _numbers(self, column: TextColumn, known: Flags, required: bool) -> TypedColumn:
+        numerals, ids = column.vocabulary.numerals, column.ids
         self._refuse_stray(column, known & ~numerals.is_number[ids], "numbers")
         self._check_units(column, known)
         values = np.where(known, self._values(column, known), np.nan)
         if (numerals.is_digits[ids] & (np.abs(values) >= EXACT_WHOLE_NUMBERS)).any():
             if not required and numerals.is_digits[ids[known]].all():
-                self.findings.add("long_numbers", column.name)
+                self.log.add("long_numbers", column.name)
                 return self._labels(column)
-            self.findings.add("long_numbers_rounded", column.name)
-        return Typed(np.where(np.isinf(values), np.nan, values))
+            self.log.add("long_numbers_rounded", column.name)
+        return TypedColumn(np.where(np.isinf(values), np.nan, values))
 
     def _values(self, column: TextColumn, known: Flags) -> Floats:
-        numerals, ids = column.words.numerals, column.ids
+        numerals, ids = column.vocabulary.numerals, column.ids
         point, comma = numerals.under["."][ids], numerals.under[","][ids]
         proven = [mark for mark, proof in numerals.proves.items() if proof[ids[known]].any()]
         mark = self.decimal
@@ -100,20 +97,20 @@ class ColumnRules:
                 "separator, and nothing in the table settles which. Set `decimal` to '.' or ','."
             )
         if "," in proven or (mark == "," and two_ways.any()):
-            self.findings.decimal_comma = True
+            self.log.decimal_comma = True
         first, second = (comma, point) if mark == "," else (point, comma)
         return np.where(np.isnan(first), second, first)
 
     def _check_units(self, column: TextColumn, known: Flags) -> None:
-        units = column.words.numerals.unit[column.ids]
+        units = column.vocabulary.numerals.unit[column.ids]
         if units[known].any():
             usual = np.bincount(units[known], column.counts[known]).argmax()
             example = column.first(known & (units == usual))[1]
             self._refuse_stray(column, known & (units != usual), f"numbers like {quoted(example)}")
-            self.findings.add("units_removed", column.name, example)
+            self.log.add("units_removed", column.name, example)
 
-    def _times(self, column: TextColumn, known: Flags, required: bool) -> Typed | None:
-        moments = dates.parse(column.words.text[column.ids[known]], self.day_first)
+    def _times(self, column: TextColumn, known: Flags, required: bool) -> TypedColumn | None:
+        moments = dates.parse(column.vocabulary.text[column.ids[known]], self.day_first)
         seconds = np.full(len(known), np.nan)
         seconds[known] = moments.seconds
         unread = known & np.isnan(seconds)
@@ -124,11 +121,11 @@ class ColumnRules:
             reason = f"{self._cell(column, known)}, and no date there settles whether the day or "
             reason += "the month comes first. Set `day_first`, or write dates like 2024-01-31."
         else:
-            self.findings.add("dates_as_numbers", column.name)
-            return Typed(seconds, time=moments.kind)
+            self.log.add("dates_as_numbers", column.name)
+            return TypedColumn(seconds, time=moments.kind)
         if required:
             raise InputError(reason)
-        self.findings.add_text("dates_left_out", f"{reason} The column was left out.")
+        self.log.add_text("dates_left_out", f"{reason} The column was left out.")
         return None
 
     def _refuse_stray(self, column: TextColumn, stray: Flags, expected: str) -> None:
@@ -138,13 +135,13 @@ class ColumnRules:
             is_under_header = count == 1 and column.first(stray)[0] == 0
             hint = " If that row holds units or more names, delete it." if is_under_header else ""
             raise InputError(
-                f"{self._cell(column, stray)}, but should hold {expected}{more}. Correct the text, "
-                f"list it in `missing`, or make the column categorical in `column_types`.{hint}"
+                f"{self._cell(column, stray)}, but should hold {expected}{more}. "
+                f"Correct the text, {self.cure}.{hint}"
             )
 
     def _cell(self, column: TextColumn, chosen: Flags) -> str:
         row, text = column.first(chosen)
-        return f"Column {quoted(column.name)} has {quoted(text)} in {self.place(row)}"
+        return f"Column {quoted(column.name)} has {quoted(text)} in {self.locate(row)}"
 
 
 def _is_most(column: TextColumn, chosen: Flags, known: Flags) -> bool:
@@ -164,11 +161,13 @@ def _is_numeric(column: TextColumn, is_number: Flags, known: Flags) -> bool:
 def _are_codes(column: TextColumn, is_number: Flags, is_text: Flags) -> bool:
     """Digits and text can both be labels: 0, 1, 2 and 3+, or the tickets 113803 and PC 17599."""
     counts = column.counts
-    if not column.words.numerals.is_digits[column.ids[is_number]].all():
+    if not column.vocabulary.numerals.is_digits[column.ids[is_number]].all():
         return False
     if counts[is_text].sum() < _RARE_SHARE * counts[is_number | is_text].sum():
         return False
     if is_number.sum() <= _FEW_CODES and counts[is_text].max() >= _RARE_COUNT:
         return True
-    lettered = column.words.text[column.ids[is_text]].str.contains(r"^\p{L}.*[0-9]|[0-9]\p{Lu}")
+    lettered = column.vocabulary.text[column.ids[is_text]].str.contains(
+        r"^\p{L}.*[0-9]|[0-9]\p{Lu}"
+    )
     return bool(lettered.sum() > _FEW_CODES)

@@ -9,16 +9,16 @@ import numpy as np
 import polars as pl
 
 from relief_core.data.table import Flags, Floats, Indices
-from relief_core.reading import dates, missing, numerals
-from relief_core.reading.grid import STORED_NUMBER
 from relief_core.reading.narrow import Matrix
-from relief_core.reading.slices import in_slices
+from relief_core.reading.raw import STORED_NUMBER
+from relief_core.reading.rules import dates, missing, numerals
+from relief_core.reading.rules.slices import in_slices
 
 _FEW_SPELLINGS = 100_000
 _PADDING = r"^[\s\x00\x1f\x{200b}\x{feff}]+|[\s\x00\x{200b}\x{feff}]+$"
 
 
-class Words:
+class Vocabulary:
     """Arrays with one entry per spelling."""
 
     def __init__(self, spellings: Any, markers: Sequence[str] | None) -> None:
@@ -94,21 +94,21 @@ class TextColumn:
     """One column of text, summarised by its distinct spellings."""
 
     name: str
-    words: Words
+    vocabulary: Vocabulary
     ids: Indices
-    """The spellings that occur, as positions in `words`."""
+    """The spellings that occur, as positions in `vocabulary`."""
     counts: Indices
     codes: Matrix
-    """Each row's position in `words`."""
+    """Each row's position in `vocabulary`."""
 
     @classmethod
-    def of(cls, name: str, words: Words, codes: Matrix) -> "TextColumn":
-        if len(words) > 8 * len(codes):
+    def of(cls, name: str, vocabulary: Vocabulary, codes: Matrix) -> "TextColumn":
+        if len(vocabulary) > 8 * len(codes):
             ids, counts = np.unique(codes, return_counts=True)
-            return cls(name, words, ids.astype(np.intp), counts, codes)
+            return cls(name, vocabulary, ids.astype(np.intp), counts, codes)
         counts = np.bincount(codes)
         ids = np.flatnonzero(counts)
-        return cls(name, words, ids, counts[ids], codes)
+        return cls(name, vocabulary, ids, counts[ids], codes)
 
     def spread(self, values: Floats | Matrix) -> Matrix:
         """From one value per distinct spelling to one per row."""
@@ -119,4 +119,4 @@ class TextColumn:
     def first(self, chosen: Flags) -> tuple[int, str]:
         """The first row that holds one of the chosen spellings, and its text."""
         row = int(self.spread(chosen).argmax())
-        return row, self.words.text[int(self.codes[row])]
+        return row, self.vocabulary.text[int(self.codes[row])]

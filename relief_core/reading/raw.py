@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from relief_core.data.notes import Note
-from relief_core.data.table import ColumnType, Indices
+from relief_core.data.spelling import DecimalMark
+from relief_core.data.table import ColumnType, Indices, TimeKind
 from relief_core.reading.narrow import Matrix, narrowed
-from relief_core.reading.options import DecimalMark, Reading
-from relief_core.reading.timed import TimeKind
+from relief_core.reading.options import Reading
 from relief_core.runtime.run import Run
 
 # Starts the spelling of a cell that its format stored as a number, in a column that also holds
@@ -44,31 +44,45 @@ class Texts:
         codes = [new[part.codes] for new, part in zip(recodings, parts, strict=True)]
         return cls(stack(codes, axis), encoded.dictionary)
 
-    @classmethod
-    def none(cls, rows: int) -> "Texts":
-        return cls(np.empty((rows, 0), np.int8), pa.array([], pa.large_string()))
+
+_NO_TEXTS = Texts(np.empty((0, 0), np.int8), pa.array([], pa.large_string()))
 
 
-@dataclass
-class Grid:
+@dataclass(frozen=True)
+class RawTable:
     """Columns of plain numbers and columns of text, under names as they were written."""
 
     names: list[str]
-    numbers: Matrix
-    """Rows by all the columns. NaN is a missing cell, and text columns hold 0."""
-    text_positions: Indices
-    texts: Texts
-    """Rows by the columns at `text_positions`."""
     reading: Reading
-    place: Callable[[int], str] = lambda row: f"row {row + 1}"
+    numbers: Any
+    """Rows by all the columns, dense or sparse. NaN is a missing cell. Text columns hold 0."""
+    text_positions: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    texts: Texts = _NO_TEXTS
+    """Rows by the columns at `text_positions`."""
+    locate: Callable[[int], str] = lambda row: f"row {row + 1}"
     """Where a user finds a row in the file."""
     declared: Mapping[int, ColumnType] = field(default_factory=dict)
     times: Mapping[int, TimeKind] = field(default_factory=dict)
     likely_decimal: DecimalMark | None = None
     """The decimal mark that the format suggests, for numbers such as 1,234."""
-    point_unless_denied: bool = True
-    """Whether 1.234 has a decimal point when nothing in the table says otherwise."""
     notes: list[Note] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls, names: Sequence[str], reading: Reading, parts: Sequence[Matrix | Texts], **details: Any
+    ) -> "RawTable":
+        """From matrices of numbers and of text, which stand side by side."""
+        texts = [part for part in parts if isinstance(part, Texts)]
+        numbers = [
+            np.broadcast_to(np.int8(0), part.codes.shape)
+            if isinstance(part, Texts)
+            else narrowed(part)
+            for part in parts
+        ]
+        widths = [part.shape[1] for part in numbers]
+        positions = np.flatnonzero(np.repeat([isinstance(part, Texts) for part in parts], widths))
+        joined = Texts.join(texts, axis=1) if texts else _NO_TEXTS
+        return cls(list(names), reading, stack(numbers, axis=1), positions, joined, **details)
 
 
 def stack(parts: Sequence[Matrix], axis: int) -> Matrix:
@@ -82,12 +96,6 @@ def stack(parts: Sequence[Matrix], axis: int) -> Matrix:
     slots = np.split(whole, np.cumsum([part.shape[axis] for part in parts[:-1]], dtype=int), axis)
     Run().each(lambda pair: np.copyto(*pair), zip(slots, parts, strict=True))
     return whole
-
-
-def side_by_side(columns: Sequence[Matrix | None], rows: int) -> Matrix:
-    """`Grid.numbers` from single columns, with None for each text column."""
-    zeros = np.zeros(rows, np.int8)
-    return stack([(zeros if each is None else narrowed(each))[:, None] for each in columns], 1)
 
 
 def _small(codes: Matrix) -> Matrix:

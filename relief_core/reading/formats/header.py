@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from relief_core.data.notes import Note
+from relief_core.data.spelling import is_number, to_number
 from relief_core.errors import InputError
 from relief_core.reading.limits import NoRows
-from relief_core.reading.missing import is_usual_marker
-from relief_core.reading.numerals import is_number
+from relief_core.reading.rules.missing import is_usual_marker
 
 HEAD_ROWS = 200
 _ROWS_COMPARED = 20
@@ -20,10 +20,9 @@ _COLUMNS_COMPARED = 200
 _DATE_OR_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d\d?|\d\d?:\d\d")
 _YEARS = range(1900, 2101)
 _LONG_AXIS = 8
-_LONGEST_AXIS_NAME = 30
 
 
-class Row(NamedTuple):
+class HeadRow(NamedTuple):
     """One of the first rows that are not blank, with its cells stripped."""
 
     line: int
@@ -35,16 +34,16 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class Header:
     names: list[str]
-    header_line: int
+    line: int
     """0 if there is no header."""
-    body: Sequence[Row]
+    body: Sequence[HeadRow]
     """The first rows of data."""
     notes: list[Note]
 
 
-def find_layout(head: Sequence[Row], header_line: int | None, unit: str) -> Layout:
+def find_header(head: Sequence[HeadRow], header_line: int | None, unit: str) -> Header:
     """`header_line` is the user's choice. `unit` is "line" or "row", for messages."""
     if header_line:
         start = next((at for at, row in enumerate(head) if row.line == header_line), None)
@@ -62,17 +61,17 @@ def find_layout(head: Sequence[Row], header_line: int | None, unit: str) -> Layo
     if header_line or (header_line is None and _is_header(first, below)):
         if not below:
             raise NoRows
-        return Layout(first.cells, first.line, below, notes)
+        return Header(first.cells, first.line, below, notes)
     if header_line is None:
         message = (
             f"The first {unit} looks like data, so the columns are named column_1, column_2 and "
             f"so on. If it holds the names, set `header_row` to {first.line}."
         )
         notes.append(Note(code="no_header", message=message))
-    return Layout([""] * len(first.cells), 0, head[start:], notes)
+    return Header([""] * len(first.cells), 0, head[start:], notes)
 
 
-def _table_start(head: Sequence[Row]) -> int:
+def _table_start(head: Sequence[HeadRow]) -> int:
     """Titles, comments and export details fill fewer cells than the header below them."""
     usual = median_high(row.filled for row in head[len(head) // 2 :])
     start = 0
@@ -96,16 +95,16 @@ def _table_start(head: Sequence[Row]) -> int:
     return start
 
 
-def _is_comment(row: Row, following: Row) -> bool:
+def _is_comment(row: HeadRow, following: HeadRow) -> bool:
     is_unlike_next = len(row.cells) != len(following.cells) or following.cells[0].startswith("# ")
     return row.cells[0].startswith("# ") and is_unlike_next
 
 
-def _lacks_only_index_name(row: Row, usual: int) -> bool:
+def _lacks_only_index_name(row: HeadRow, usual: int) -> bool:
     return row.filled == usual - 1 and not row.cells[0] and all(row.cells[1:usual])
 
 
-def _is_header(row: Row, below: Sequence[Row]) -> bool:
+def _is_header(row: HeadRow, below: Sequence[HeadRow]) -> bool:
     """Names differ from the cells below them, and do not turn up among those cells."""
     if _has_name_over_numbers(row, below):
         return True
@@ -119,7 +118,7 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool:
     return over_categories > 1 or _names_an_axis(row, below)
 
 
-def _has_name_over_numbers(row: Row, below: Sequence[Row]) -> bool:
+def _has_name_over_numbers(row: HeadRow, below: Sequence[HeadRow]) -> bool:
     for at, cell in enumerate(row.cells):
         if _is_word(cell):
             known = [each for each in _column(below[:_ROWS_COMPARED], at) if each]
@@ -128,16 +127,16 @@ def _has_name_over_numbers(row: Row, below: Sequence[Row]) -> bool:
     return False
 
 
-def _names_an_axis(row: Row, below: Sequence[Row]) -> bool:
+def _names_an_axis(row: HeadRow, below: Sequence[HeadRow]) -> bool:
     """Numbers can be names: a data frame's 0, 1, 2, or years, or a spectrum's wavelengths."""
     if all(cell in _column(below, at) for at, cell in enumerate(row.cells)):
         return False
     return _is_axis(row) and not (below and _is_axis(below[0]))
 
 
-def _is_axis(row: Row) -> bool:
-    numbers = _numbers(row)
-    if len(numbers) < 2:
+def _is_axis(row: HeadRow) -> bool:
+    numbers = [to_number(cell) for cell in row.cells if is_number(cell)]
+    if len(numbers) < 2 or not np.isfinite(numbers).all():
         return False
     steps = np.diff(numbers)
     may_count_from = (0,) if is_number(row.cells[0]) else (0, 1)
@@ -149,18 +148,9 @@ def _is_axis(row: Row) -> bool:
     )
 
 
-def _numbers(row: Row) -> list[float]:
-    plain = (cell.replace(",", ".") for cell in row.cells if is_number(cell))
-    return [float(cell) if _is_plain(cell) else float("nan") for cell in plain]
-
-
-def _is_plain(cell: str) -> bool:
-    return len(cell) < _LONGEST_AXIS_NAME and cell.lstrip("-").replace(".", "", 1).isdecimal()
-
-
 def _is_word(cell: str) -> bool:
     return not (is_number(cell) or is_usual_marker(cell) or _DATE_OR_TIME.match(cell))
 
 
-def _column(rows: Sequence[Row], at: int) -> list[str]:
+def _column(rows: Sequence[HeadRow], at: int) -> list[str]:
     return [row.cells[at] for row in rows if at < len(row.cells)]

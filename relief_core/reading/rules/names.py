@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from relief_core.data.notes import quoted
 from relief_core.errors import InputError
 from relief_core.reading.limits import TableLimits
-from relief_core.reading.messages import quoted
 
 # What pandas calls a column that had no name, once it has been read and saved again.
 _PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")

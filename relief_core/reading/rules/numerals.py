@@ -1,15 +1,14 @@
 """Numbers as people write them: 1.234,5 and 1,234.5, (12) and 12-, $5 and 5 kg."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from relief_core.data.spelling import NUMBER, DecimalMark
 from relief_core.data.table import Flags, Floats
 from relief_core.reading.narrow import Matrix
-from relief_core.reading.options import DecimalMark
-from relief_core.reading.slices import in_slices
+from relief_core.reading.rules.slices import in_slices
 
 _CURRENCY = r"[$€£¥₹₩₽]"
 _UNITS = (
@@ -20,18 +19,6 @@ _LEADING_UNIT = rf"^([+-]?)({_CURRENCY}) ?"
 _TRAILING_UNIT = rf" ?({_CURRENCY}|{_UNITS})$"
 # A quick test that spares identifiers and prose the work below.
 _CANDIDATE = r"^[^\p{L}\d]{0,4}\d"
-
-
-def _pattern(decimal: str, thousands: str) -> str:
-    point, group = re.escape(decimal), re.escape(thousands)
-    grouped = rf"[1-9][0-9]{{0,2}}(({group}[0-9]{{3}})+|([ '’][0-9]{{3}})+)"
-    if thousands == ",":
-        grouped += r"|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}"  # Indian lakhs and crores
-    return rf"^[+-]?(([0-9]+|{grouped})({point}[0-9]*)?|{point}[0-9]+)([eE][+-]?[0-9]+)?$"
-
-
-PATTERNS: dict[DecimalMark, str] = {".": _pattern(".", ","), ",": _pattern(",", ".")}
-_IS_NUMBER = re.compile("|".join(PATTERNS.values()))
 
 
 @dataclass(frozen=True)
@@ -47,10 +34,6 @@ class Numerals:
     """It was typed with that decimal mark, and cannot be read with the other."""
     unit: Matrix
     """0 for a bare number, and otherwise equal for equal units."""
-
-
-def is_number(cell: str) -> bool:
-    return _IS_NUMBER.match(cell) is not None
 
 
 def parse(text: pl.Series, stored: pl.Series) -> Numerals:
@@ -95,4 +78,6 @@ def _parse(spellings: pl.LazyFrame) -> pl.LazyFrame:
 def _value(text: pl.Expr, mark: DecimalMark) -> pl.Expr:
     thousands = "," if mark == "." else "."
     digits = text.str.replace_all(f"[{thousands} '’]", "").str.replace(",", ".", literal=True)
-    return pl.when(text.str.contains(PATTERNS[mark])).then(digits.cast(pl.Float64, strict=False))
+    return pl.when(text.str.contains(NUMBER[mark].pattern)).then(
+        digits.cast(pl.Float64, strict=False)
+    )
