@@ -32,7 +32,7 @@ from relief_service.routes import (
     results,
     webhooks,
 )
-from relief_worker.datasets.sources import InlineTable
+from relief_worker.datasets.sources import TableRequest
 from relief_worker.execution.periodic import repeat
 from relief_worker.settings import Settings
 from relief_worker.store.backend import Backend
@@ -91,8 +91,8 @@ async def _connected(
     stop = Event()
     repeat(backend.files.tidy, 60, stop)
     # Reading a table once, here and in a helper process, spares the first requests the imports.
-    sample = b'{"columns": ["a"], "rows": [["x"], ["y"]]}'
-    rehearse = partial(parse, InlineTable, sample, TableLimits())
+    sample = b'{"data": {"columns": ["a"], "rows": [["x"], ["y"]]}}'
+    rehearse = partial(parse, TableRequest, sample, TableLimits())
     rehearse()
     tasks = asyncio.gather(waiter.listen(), in_process(rehearse), return_exceptions=True)
     yield {"backend": backend, "waiter": waiter, "registry": registry}

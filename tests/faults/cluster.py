@@ -20,7 +20,7 @@ MAX_ATTEMPTS = 3
 RESUME_SECONDS = 30 - Settings.model_fields["lease_seconds"].default + LEASE_SECONDS
 PASSWORD = "redis-hunter2"
 # What remains when nothing is stored.
-LASTING = (keys.FORMAT, keys.PROBE, keys.METRICS, keys.REACHED, keys.PRESENT, "_kombu.")
+LASTING = (keys.FORMAT, keys.METRICS, keys.REACHED, keys.PRESENT, "_kombu.")
 
 
 def body(target="label"):

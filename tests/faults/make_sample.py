@@ -18,7 +18,7 @@ from tests.support.processes import Service, eventually, unanswered_address
 SAMPLE = Path(__file__).parent / "sample"
 CENTURY = 100 * 365 * 86_400
 # These describe the running installation, not what it stores.
-PASSING = (keys.PRESENT, keys.PROBE, keys.METRICS, keys.REACHED, "_kombu.")
+PASSING = (keys.PRESENT, keys.METRICS, keys.REACHED, "_kombu.")
 
 
 def commands(redis):

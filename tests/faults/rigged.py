@@ -36,7 +36,7 @@ def wait_for(file, meanwhile):
 
 
 def rig_jobs(folder):
-    from relief_worker.roles.kinds import KINDS
+    from relief_worker.roles.worker import KINDS
 
     score = KINDS["job"]
 
@@ -55,9 +55,9 @@ def rig_jobs(folder):
 
 
 def rig_shards(folder):
-    from relief_worker.execution.sharding import Member
+    from relief_worker.execution.sharding import Participant
 
-    share = Member.__call__
+    share = Participant.__call__
 
     def share_rigged(member, key, count, compute, report):
         def compute_rigged(shard):
@@ -67,7 +67,7 @@ def rig_shards(folder):
 
         return share(member, key, count, compute_rigged, report)
 
-    Member.__call__ = share_rigged
+    Participant.__call__ = share_rigged
 
 
 def rig_sending():

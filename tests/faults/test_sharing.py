@@ -42,13 +42,13 @@ def finish(cluster, job):
     return weights(cluster.client, job)
 
 
-@pytest.mark.parametrize("victim", ["owner", "guest"])
+@pytest.mark.parametrize("victim", ["owner", "helper"])
 def test_losing_a_worker_redoes_only_its_shard(cluster, start, victim):
     undisturbed = finish(cluster, start())
     job = start()
     (owner,) = cluster.attempts(job)
-    guest_first = sorted(cluster.journal(job, "shards"), key=lambda one: one[0] == owner)
-    for begun, (_, shard, _) in enumerate(guest_first, 3):
+    helper_first = sorted(cluster.journal(job, "shards"), key=lambda one: one[0] == owner)
+    for begun, (_, shard, _) in enumerate(helper_first, 3):
         cluster.let_go(job, shard)
         eventually(lambda begun=begun: len(cluster.journal(job, "shards")) == begun)
     held = cluster.journal(job, "shards")[2:]

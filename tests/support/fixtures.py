@@ -1,6 +1,7 @@
 """Fixtures on real processes. A conftest.py imports those that its folder needs."""
 
 import pytest
+from redis import Redis
 
 from relief_worker.settings import Settings
 from relief_worker.store.backend import Backend
@@ -17,7 +18,15 @@ def redis_server():
 
 
 @pytest.fixture
-def make_backend(redis_server, tmp_path):
+def redis(redis_server):
+    """A client of the tests' own, to look behind the store. The server is emptied first."""
+    with Redis.from_url(redis_server.url, protocol=2, decode_responses=True) as client:
+        client.flushall()
+        yield client
+
+
+@pytest.fixture
+def make_backend(redis_server, redis, tmp_path):
     """Makes backends, with some settings, on one empty Redis and one data directory."""
     made = []
 
@@ -27,11 +36,10 @@ def make_backend(redis_server, tmp_path):
         )
         return made[-1]
 
-    make().database.redis.flushall()
     yield make
     for backend in made:
         backend.broker.celery.close()
-        backend.database.redis.close()
+        backend.database.close()
 
 
 @pytest.fixture

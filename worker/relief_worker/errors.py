@@ -21,8 +21,20 @@ class DiskFull(Exception):
     """There is no room for another file."""
 
 
-class StorageDown(Exception):
+class Unavailable(Exception):
+    """The store cannot be used now."""
+
+
+class StorageDown(Unavailable):
     """The object store does not answer."""
+
+
+class DatabaseDown(Unavailable):
+    """An outage of Redis, which passes by itself, unlike a command that it will always refuse."""
+
+
+class DatabaseFull(DatabaseDown):
+    """Redis has no memory left for new data."""
 
 
 class SetupError(Exception):

@@ -8,12 +8,12 @@ import typer
 
 from relief_service.cli.options import (
     LOCAL_URL,
-    Json,
+    AsJson,
     Key,
     Read,
     Report,
+    ServiceUrl,
     Timeout,
-    Url,
     check_outputs,
     pairs,
 )
@@ -32,9 +32,9 @@ def check(
     monitor: Annotated[str, typer.Argument(help="The monitor's id or name.")],
     file: Annotated[Path | None, typer.Argument(help="New labelled rows to add first.")] = None,
     read: Read = None,
-    as_json: Json = False,
+    as_json: AsJson = False,
     report: Report = None,
-    url: Url = LOCAL_URL,
+    url: ServiceUrl = LOCAL_URL,
     key: Key = None,
     timeout: Timeout = 3600,
 ) -> None:

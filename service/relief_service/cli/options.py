@@ -7,7 +7,7 @@ import typer
 
 LOCAL_URL = "http://127.0.0.1:8000"
 
-Url = Annotated[
+ServiceUrl = Annotated[
     str, typer.Option(envvar="RELIEF_URL", help="The service.", rich_help_panel="Service")
 ]
 Key = Annotated[
@@ -34,7 +34,7 @@ Read = Annotated[
         help="Override how the file is read, as in sheet=2024 or decimal=,. Repeatable.",
     ),
 ]
-Json = Annotated[
+AsJson = Annotated[
     bool, typer.Option("--json", help="Print the result as JSON.", rich_help_panel="Output")
 ]
 Report = Annotated[

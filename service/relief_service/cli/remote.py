@@ -25,7 +25,7 @@ OUTAGE_SECONDS = 60
 NO_PROXY = {"all://localhost": None, "all://127.0.0.1": None, "all://[::1]": None}
 
 
-class Unavailable(Failure):
+class ServiceDown(Failure):
     """The service is away, perhaps only for a moment."""
 
 
@@ -123,7 +123,7 @@ class Remote:
     def _poll(self, path: str) -> Json:
         give_up = time.monotonic() + OUTAGE_SECONDS
         while time.monotonic() < give_up:
-            with suppress(Unavailable):
+            with suppress(ServiceDown):
                 return self.get(path, wait=POLL_SECONDS)
             time.sleep(POLL_SECONDS)
         return self.get(path)
@@ -137,14 +137,14 @@ class Remote:
                     raise self._refusal(response)
                 yield response
         except httpx.TransportError as error:
-            raise Unavailable(
+            raise ServiceDown(
                 f"No answer from {self._address} ({error}). "
                 "Start it with `relief serve`, or set --url."
             ) from None
 
     def _refusal(self, response: httpx.Response) -> Failure:
         status = response.status_code
-        kind = Unavailable if status in (502, 503, 504) else Failure
+        kind = ServiceDown if status in (502, 503, 504) else Failure
         if status == 401:
             return Failure("The API key is missing or wrong. Set RELIEF_API_KEY, or give --key.")
         if response.headers.get("content-type") == "application/problem+json":

@@ -9,12 +9,12 @@ import typer
 
 from relief_service.cli.options import (
     LOCAL_URL,
-    Json,
+    AsJson,
     Key,
     Read,
     Report,
+    ServiceUrl,
     Timeout,
-    Url,
     check_outputs,
     pairs,
 )
@@ -66,7 +66,7 @@ def score(
         int | None,
         _output(min=1, help=f"Print only the best. Default: {FEATURES_SHOWN}; all as JSON or CSV."),
     ] = None,
-    as_json: Json = False,
+    as_json: AsJson = False,
     as_csv: Annotated[bool, _output("--csv", help="Print the ranking as CSV.")] = False,
     report: Report = None,
     table: Annotated[
@@ -75,7 +75,7 @@ def score(
     ] = None,
     read: Read = None,
     keep: Annotated[bool, typer.Option("--keep", help="Leave the upload on the service.")] = False,
-    url: Url = LOCAL_URL,
+    url: ServiceUrl = LOCAL_URL,
     key: Key = None,
     timeout: Timeout = None,
 ) -> None:

@@ -1,7 +1,7 @@
 """Request bodies, read within the limits and parsed away from the event loop."""
 
 from collections.abc import AsyncIterator, Callable, Coroutine
-from typing import Any
+from typing import Any, Self
 
 from fastapi import HTTPException, Request, Response
 from fastapi.routing import APIRoute
@@ -41,16 +41,26 @@ def parse(model: type[BaseModel], json: bytes, limits: TableLimits) -> BaseModel
         raise as_input_error(error) from None
 
 
-class _ParsedRequest(Request):
-    """Hands FastAPI a finished model in place of JSON, which it then has no need to validate."""
+class _JsonRequest(Request):
+    """FastAPI asks it for JSON and gets a finished model, which it has no need to validate."""
 
-    parsed: BaseModel
+    async def read(self, model: type[BaseModel]) -> Self:
+        if self.headers.get("content-type", "").split(";")[0].strip().lower() != "application/json":
+            raise HTTPException(
+                415, "Send the body as JSON, with `Content-Type: application/json`."
+            )
+        settings: Settings = self.state.backend.settings
+        cure = "Upload a large table to /v1/datasets, and give its `dataset_id`."
+        chunks = limited(self, settings.max_body_bytes, "RELIEF_MAX_BODY_BYTES", cure)
+        self._bytes = b"".join([chunk async for chunk in chunks])
+        self._model = await by_size(len(self._bytes), parse, model, self._bytes, settings)
+        return self
 
     async def body(self) -> bytes:
-        return b"parsed"
+        return self._bytes
 
     async def json(self) -> BaseModel:
-        return self.parsed
+        return self._model
 
 
 class Route(APIRoute):
@@ -63,18 +73,6 @@ class Route(APIRoute):
         model: Any = self.body_field.field_info.annotation
 
         async def parse_and_handle(request: Request) -> Response:
-            parsed = _ParsedRequest(request.scope, request.receive)
-            parsed.parsed = await _read(request, model)
-            return await handle(parsed)
+            return await handle(await _JsonRequest(request.scope, request.receive).read(model))
 
         return parse_and_handle
-
-
-async def _read(request: Request, model: type[BaseModel]) -> BaseModel:
-    if request.headers.get("content-type", "").split(";")[0].strip().lower() != "application/json":
-        raise HTTPException(415, "Send the body as JSON, with `Content-Type: application/json`.")
-    settings: Settings = request.state.backend.settings
-    cure = "Upload a large table to /v1/datasets, and give its `dataset_id`."
-    chunks = limited(request, settings.max_body_bytes, "RELIEF_MAX_BODY_BYTES", cure)
-    json = b"".join([chunk async for chunk in chunks])
-    return await by_size(len(json), parse, model, json, settings)

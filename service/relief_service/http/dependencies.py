@@ -69,7 +69,7 @@ IdempotencyKey = Annotated[
         examples=["nightly-2027-01-04"],
     ),
 ]
-Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on a page.")]
+PageSize = Annotated[int, Query(ge=1, le=1000, description="The most items on a page.")]
 PageToken = Annotated[
     str | None,
     Query(

@@ -11,13 +11,13 @@ from anyio import BrokenWorkerProcess, CapacityLimiter, to_process, to_thread
 from relief_core.errors import InputError
 
 Arguments = TypeVarTuple("Arguments")
-Outcome = TypeVar("Outcome")
+Reply = TypeVar("Reply")
 
 THREAD_BYTES = 512 * 2**10
 _helpers = CapacityLimiter(4)
 
 
-async def in_process(function: Callable[[*Arguments], Outcome], *arguments: *Arguments) -> Outcome:
+async def in_process(function: Callable[[*Arguments], Reply], *arguments: *Arguments) -> Reply:
     try:
         return await to_process.run_sync(function, *arguments, cancellable=True, limiter=_helpers)
     except (BrokenWorkerProcess, MemoryError):
@@ -28,8 +28,8 @@ async def in_process(function: Callable[[*Arguments], Outcome], *arguments: *Arg
 
 
 async def by_size(
-    size: int, function: Callable[[*Arguments], Outcome], *arguments: *Arguments
-) -> Outcome:
+    size: int, function: Callable[[*Arguments], Reply], *arguments: *Arguments
+) -> Reply:
     """A thread if `size` bytes take only milliseconds, else a process."""
     if size <= THREAD_BYTES:
         return await to_thread.run_sync(function, *arguments)

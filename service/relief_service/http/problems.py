@@ -8,17 +8,21 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
-from redis import RedisError
-from redis.exceptions import OutOfMemoryError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from relief_core.data.model import Model, for_example
 from relief_core.errors import InputError
 from relief_core.reading.limits import TooLarge
-from relief_worker.errors import Conflict, DiskFull, NotFound, StorageDown, TooBusy
+from relief_worker.errors import (
+    Conflict,
+    DatabaseFull,
+    DiskFull,
+    NotFound,
+    TooBusy,
+    Unavailable,
+)
 from relief_worker.logs import log
-from relief_worker.store.presence import describe_outage
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER_SECONDS = {429: 5, 503: 2, 507: 30}
@@ -30,8 +34,9 @@ STATUSES: dict[type[Exception], int] = {
     TooLarge: 413,
     InputError: 422,
     TooBusy: 429,
-    StorageDown: 503,
     DiskFull: 507,
+    DatabaseFull: 507,
+    Unavailable: 503,
 }
 MEANINGS = {
     400: "The request cannot be read.",
@@ -125,10 +130,6 @@ def explain(error: Exception) -> Response:
             return problem(422, _describe(error.errors()))
         case ClientDisconnect():
             return problem(400, "The connection closed before the body was complete.")
-        case RedisError():
-            log.warning("redis refused", cause=type(error).__name__)
-            full = isinstance(error, OutOfMemoryError)
-            return problem(507 if full else 503, describe_outage(error))
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
             return problem(507, "The disk is full. Delete datasets or jobs, or give it more room.")
         case FileNotFoundError():

@@ -6,10 +6,8 @@ from contextlib import suppress
 
 from anyio import to_thread
 from fastapi import Request
-from redis import RedisError
-from redis.asyncio import Redis
 
-from relief_worker.store import keys
+from relief_worker.errors import Unavailable
 from relief_worker.store.backend import Backend
 from relief_worker.store.work import Work
 
@@ -25,15 +23,10 @@ class Waiter:
 
     async def listen(self) -> None:
         """Runs until it is cancelled."""
-        url = self._backend.settings.redis_address
         while True:
-            with suppress(RedisError, OSError):
-                redis = Redis.from_url(url, decode_responses=True, protocol=2, socket_timeout=None)
-                async with redis, redis.pubsub(ignore_subscribe_messages=True) as subscription:
-                    await subscription.subscribe(keys.ENDED)
-                    async for message in subscription.listen():
-                        for event in self._events.get(message["data"], ()):
-                            event.set()
+            async for id in self._backend.database.endings():
+                for event in self._events.get(id, ()):
+                    event.set()
             await asyncio.sleep(LOOK_SECONDS)
 
     async def wait(self, request: Request, work: Work, seconds: float) -> Work:
@@ -47,7 +40,7 @@ class Waiter:
             while True:
                 ended.clear()
                 # The work has been accepted. A 503 now would make the client submit it again.
-                with suppress(RedisError):
+                with suppress(Unavailable):
                     work = await to_thread.run_sync(
                         self._backend.work.get, work.tenant, work.kind, work.id
                     )

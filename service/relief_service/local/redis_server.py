@@ -1,12 +1,12 @@
 """A private Redis-protocol server, on a socket that only this user can reach."""
 
 import shutil
+from contextlib import closing
 from pathlib import Path
-
-from redis import Redis, RedisError
 
 from relief_service.local import conda
 from relief_worker.errors import SetupError
+from relief_worker.store.database import Database
 
 VALKEY_VERSION = "9.1.0"
 
@@ -29,11 +29,8 @@ def server_command(folder: Path, socket: Path) -> list[str]:
 
 
 def answers(url: str) -> bool:
-    try:
-        with Redis.from_url(url, protocol=2, socket_timeout=1) as redis:
-            return bool(redis.ping())
-    except RedisError:
-        return False
+    with closing(Database(url)) as database:
+        return database.answers()
 
 
 def find_server() -> str:

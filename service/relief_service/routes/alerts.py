@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Path, Query
 
-from relief_service.http.dependencies import PAGE_SIZE, Caller, Limit, PageToken
+from relief_service.http.dependencies import PAGE_SIZE, Caller, PageSize, PageToken
 from relief_service.http.problems import documented
 from relief_service.routes import Page, resource
 from relief_worker.monitors import alerts
@@ -28,7 +28,7 @@ def list_alerts(
     call: Caller,
     monitor_id: OfMonitor = None,
     status: WithStatus = None,
-    limit: Limit = PAGE_SIZE,
+    limit: PageSize = PAGE_SIZE,
     page_token: PageToken = None,
 ) -> AlertPage:
     """List alerts, newest first."""

@@ -9,7 +9,7 @@ from relief_service.http.dependencies import (
     PAGE_SIZE,
     Caller,
     IdempotencyKey,
-    Limit,
+    PageSize,
     PageToken,
     Wait,
 )
@@ -42,7 +42,7 @@ async def create_check(
 
 @router.get("", responses=documented(404))
 def list_checks(
-    call: Caller, id: MonitorId, limit: Limit = PAGE_SIZE, page_token: PageToken = None
+    call: Caller, id: MonitorId, limit: PageSize = PAGE_SIZE, page_token: PageToken = None
 ) -> CheckPage:
     """List a monitor's checks with their weights, newest first."""
     found, token = checks.page(call.backend, call.tenant, id, limit, page_token)

@@ -6,7 +6,7 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import Path, Response
 
-from relief_service.http.dependencies import PAGE_SIZE, Caller, Limit, PageToken, Scratch
+from relief_service.http.dependencies import PAGE_SIZE, Caller, PageSize, PageToken, Scratch
 from relief_service.http.offload import in_process
 from relief_service.http.problems import documented
 from relief_service.http.uploads import form_schema, receive_upload
@@ -45,7 +45,9 @@ async def create_dataset(call: Caller, scratch: Scratch) -> Response:
 
 
 @router.get("", response_model=DatasetPage)
-def list_datasets(call: Caller, limit: Limit = PAGE_SIZE, page_token: PageToken = None) -> Response:
+def list_datasets(
+    call: Caller, limit: PageSize = PAGE_SIZE, page_token: PageToken = None
+) -> Response:
     """List datasets, newest first."""
     items, token = datasets.page(call.backend, call.tenant, limit, page_token)
     return stored_json(

@@ -9,7 +9,7 @@ from relief_service.http.dependencies import (
     PAGE_SIZE,
     Caller,
     IdempotencyKey,
-    Limit,
+    PageSize,
     PageToken,
     Wait,
 )
@@ -42,7 +42,7 @@ async def create_job(
 
 
 @router.get("")
-def list_jobs(call: Caller, limit: Limit = PAGE_SIZE, page_token: PageToken = None) -> JobPage:
+def list_jobs(call: Caller, limit: PageSize = PAGE_SIZE, page_token: PageToken = None) -> JobPage:
     """List jobs, newest first."""
     found, token = call.backend.work.page(jobs.listing(call.tenant), limit, page_token)
     return JobPage(items=[Job.of(work) for work in found], next_page_token=token)

@@ -5,7 +5,7 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import Path, Response
 
-from relief_service.http.dependencies import PAGE_SIZE, Caller, IdempotencyKey, Limit, PageToken
+from relief_service.http.dependencies import PAGE_SIZE, Caller, IdempotencyKey, PageSize, PageToken
 from relief_service.http.offload import by_size
 from relief_service.http.problems import documented
 from relief_service.routes import Page, resource
@@ -42,7 +42,7 @@ def create_monitor(
 
 @router.get("")
 def list_monitors(
-    call: Caller, limit: Limit = PAGE_SIZE, page_token: PageToken = None
+    call: Caller, limit: PageSize = PAGE_SIZE, page_token: PageToken = None
 ) -> MonitorPage:
     """List monitors, newest first."""
     found, token = records.page(call.backend, call.tenant, limit, page_token)
@@ -58,7 +58,7 @@ def get_monitor(call: Caller, id: MonitorId) -> Monitor:
 @router.patch("/{id}", responses=documented(400, 404, 413, 415, 507))
 def update_monitor(call: Caller, id: MonitorId, body: MonitorPatch) -> Monitor:
     """Change settings, or pause or resume the schedule."""
-    return lifecycle.update(call.backend, call.tenant, id, body)
+    return lifecycle.amend(call.backend, call.tenant, id, body)
 
 
 @router.delete("/{id}", status_code=204, responses=documented(404))

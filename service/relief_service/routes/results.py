@@ -80,7 +80,7 @@ def _source_table(
     if dataset_id is None:
         return jobs.table_path(call.backend, call.tenant, id)
     datasets.check_owner(call.backend, call.tenant, dataset_id)
-    return call.backend.files.bucket.path(datasets.table_file(dataset_id))
+    return call.backend.files.path(datasets.table_file(dataset_id))
 
 
 Scored = Annotated[Path | None, Depends(_scored_table)]

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Path, Query, Response
 
-from relief_service.http.dependencies import PAGE_SIZE, Caller, Limit, PageToken
+from relief_service.http.dependencies import PAGE_SIZE, Caller, PageSize, PageToken
 from relief_service.http.problems import documented
 from relief_service.routes import Page, resource
 from relief_worker.jobs.models import JobEvent
@@ -40,7 +40,7 @@ def rotate_webhook_secret(call: Caller) -> WebhookSecret:
 
 @router.get("/deliveries")
 def list_deliveries(
-    call: Caller, about: About = None, limit: Limit = PAGE_SIZE, page_token: PageToken = None
+    call: Caller, about: About = None, limit: PageSize = PAGE_SIZE, page_token: PageToken = None
 ) -> DeliveryPage:
     """List deliveries with their attempts, newest first."""
     found, token = deliveries.page(call.backend, call.tenant, limit, page_token, about)

@@ -1,13 +1,11 @@
-"""The crew of a job, on a real Redis. tests/faults/test_sharing.py has it on real workers."""
+"""A shared job, on a real Redis. tests/faults/test_sharing.py has it on real workers."""
 
 import numpy as np
 import pytest
 
-from relief_worker.execution import sharding
 from relief_worker.execution.heartbeat import Heartbeat, Stopped
-from relief_worker.execution.sharding import Guest, Owner
-from relief_worker.roles import beat
-from relief_worker.store import keys
+from relief_worker.execution.sharding import Helper, Owner
+from relief_worker.store import keys, presence
 from tests.worker.store.test_work import leftovers, order
 
 SHARDS = np.random.default_rng(0).normal(size=(6, 2, 3)) * 10.0 ** np.arange(6)[:, None, None]
@@ -28,10 +26,10 @@ def owner_of(backend, job):
     return Owner(backend, job, Heartbeat(lambda: True))
 
 
-def guest_of(backend, job, monkeypatch, node="elsewhere"):
+def helper_of(backend, job, monkeypatch, node="elsewhere"):
     with monkeypatch.context() as patch:
-        patch.setattr(sharding, "NODE", node)
-        return Guest(backend, job)
+        patch.setattr(presence, "NODE", node)
+        return Helper(backend, job)
 
 
 def take_part(member, computed, dies_at=None, key="pass"):
@@ -48,40 +46,40 @@ def test_losing_a_member_redoes_only_its_shard(make_backend, job, monkeypatch):
     backend, lost, survivor = make_backend(lease_seconds=1), [], []
     with pytest.raises(Died):
         take_part(owner_of(backend, job), lost, dies_at=2)
-    total = take_part(guest_of(make_backend(), job, monkeypatch), survivor)
+    total = take_part(helper_of(make_backend(), job, monkeypatch), survivor)
 
     assert lost == [0, 1, 2]
     assert sorted(survivor) == [2, 3, 4, 5]
     assert np.array_equal(total, sum(SHARDS))
 
 
-def test_finished_passes_are_kept_apart_until_the_job_ends(backend, job):
+def test_finished_passes_are_kept_apart_until_the_job_ends(backend, job, redis):
     computed = []
     for key in ("first", "second", "first"):
         take_part(owner_of(backend, job), computed, key=key)
     assert len(computed) == 2 * len(SHARDS)
 
     backend.work.cancel(job)
-    beat.collect_garbage(backend)
+    backend.files.collect_garbage()
     assert not list(backend.settings.data_dir.rglob("*.npy"))
     with pytest.raises(Stopped):
         take_part(owner_of(backend, job), computed)
     backend.work.delete(job)
-    assert leftovers(backend) == []
+    assert leftovers(backend, redis) == []
 
 
 def test_a_node_joins_a_job_once(backend, job, monkeypatch):
-    joined = [guest_of(backend, job, monkeypatch, node).renew() for node in ("a", "b", "a")]
+    joined = [helper_of(backend, job, monkeypatch, node).renew() for node in ("a", "b", "a")]
     assert joined == [True, True, False]
 
 
-def test_a_guest_makes_way_for_queued_work(backend, job, monkeypatch):
-    guest = guest_of(backend, job, monkeypatch)
-    guest.renew()
-    guest.report(0)
+def test_a_helper_makes_way_for_queued_work(backend, job, monkeypatch, redis):
+    helper = helper_of(backend, job, monkeypatch)
+    helper.renew()
+    helper.report(0)
 
     waiting = backend.work.submit(order(seconds=100)).id
-    backend.database.redis.zincrby(keys.QUEUED + "long", -2_000, waiting)
-    guest.renew()
+    redis.zincrby(keys.QUEUED + "long", -2_000, waiting)
+    helper.renew()
     with pytest.raises(Stopped):
-        guest.report(0)
+        helper.report(0)

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from relief_worker.execution.attempts import perform
-from relief_worker.execution.dispatcher import Lanes
+from relief_worker.execution.dispatcher import CallLimits
 from relief_worker.monitors import alerting, alerts, baselines, batches, checks, lifecycle, records
 from relief_worker.monitors.downloads import download
 from relief_worker.monitors.models import (
@@ -15,7 +15,7 @@ from relief_worker.monitors.models import (
     MonitorPatch,
     MonitorRequest,
 )
-from relief_worker.roles.kinds import KINDS
+from relief_worker.roles.worker import KINDS
 from tests.worker.monitors.line import COLUMNS, inline, rows
 
 TENANT = "acme"
@@ -41,14 +41,14 @@ class Watched:
         return self._call(records.load)
 
     def patch(self, **fields):
-        return self._call(lifecycle.update, self._parsed(MonitorPatch, fields))
+        return self._call(lifecycle.amend, self._parsed(MonitorPatch, fields))
 
     def replace_baseline(self, **body):
         return self._call(baselines.replace_baseline, self._parsed(BaselineRequest, body))
 
     def push(self, table, columns=COLUMNS, idempotency=None):
         request = self._parsed(BatchRequest, inline(table, columns))
-        request.read(self.backend.settings, self._call(batches.column_types))
+        request = request.read(self.backend.settings, self._call(batches.column_types))
         return self._call(batches.add, request, idempotency)
 
     def submit(self):
@@ -64,7 +64,7 @@ class Watched:
             self.push(table, columns)
         id = self.submit()
         if self.record.state.options.source_url:
-            self.backend.database.apply(asyncio.run(download(self.backend, Lanes(), id)))
+            self.backend.database.apply(asyncio.run(download(self.backend, CallLimits(), id)))
         return self.perform(id)
 
     def checks(self):

@@ -57,21 +57,21 @@ def test_a_failing_monitor_alerts_until_a_check_succeeds(watch, site):
     assert states(monitor) == [("failing", "closed")]
 
 
-def test_a_check_that_kills_its_worker_counts_as_a_failure(watch):
+def test_a_check_that_kills_its_worker_counts_as_a_failure(watch, redis):
     monitor = watch(alert_after=1)
     backend, id = monitor.backend, monitor.submit()
     backend.work.claim(id, "token")
     for _ in range(2):  # the first sweep after a gap takes nothing away
-        backend.database.redis.zadd(keys.LEASES, {id: 0})
+        redis.zadd(keys.LEASES, {id: 0})
         backend.database.run("reclaim", max_attempts=1, error="The worker died.")
     assert monitor.perform(id).status == "failed"
     assert monitor.alerts()[0].message == "1 check in a row failed. The worker died."
 
 
-def test_old_closed_alerts_go_with_their_deliveries(watch, site):
+def test_old_closed_alerts_go_with_their_deliveries(watch, site, redis):
     monitor = watch(settings={"max_history": 2}, alert_after=1, webhook_url=site.url("/hook"))
     for seed in range(4):
         monitor.check()
         monitor.check(rows(seed, 2))
     assert states(monitor) == [("no_data", "closed")] * 2
-    assert len(monitor.backend.database.redis.keys(keys.DELIVERY + "*")) == 4
+    assert len(redis.keys(keys.DELIVERY + "*")) == 4

@@ -119,12 +119,12 @@ def test_waiting_batches_are_bounded_and_can_be_discarded(watch):
     assert monitor.check().window_rows == 7
 
 
-def test_the_oldest_receipts_are_forgotten(watch, monkeypatch):
+def test_the_oldest_receipts_are_forgotten(watch, monkeypatch, redis):
     monkeypatch.setattr(batches, "RECEIPTS_KEPT", 2)
     monitor = watch()
     for key in "edcba":
         monitor.push(rows(1, 5), idempotency=Idempotency(key, "same"))
-    assert set(monitor.backend.database.redis.hkeys(keys.RECEIPTS + monitor.id)) == set("cba")
+    assert set(redis.hkeys(keys.RECEIPTS + monitor.id)) == set("cba")
 
 
 def test_a_sliding_window_holds_the_last_rows(watch):
@@ -200,7 +200,7 @@ def test_large_checks_leave_a_short_slot_free(watch, monkeypatch):
 
 
 @pytest.mark.parametrize("cut_short", [False, True])
-def test_deleting_leaves_no_key_and_no_file(watch, site, monkeypatch, cut_short):
+def test_deleting_leaves_no_key_and_no_file(watch, site, monkeypatch, cut_short, redis):
     monitor = watch(
         source_url=site.url("/rows", as_csv(rows(1, partner="c"))),
         webhook_url=site.url("/hook"),
@@ -220,7 +220,7 @@ def test_deleting_leaves_no_key_and_no_file(watch, site, monkeypatch, cut_short)
     lifecycle.purge_deleted(backend)
     backend.files.collect_garbage()
     shared = (keys.METRICS, keys.REACHED, keys.MESSAGES, "_kombu")
-    assert [key for key in backend.database.redis.keys() if not key.startswith(shared)] == []  # noqa: SIM118
+    assert [key for key in redis.keys() if not key.startswith(shared)] == []  # noqa: SIM118
     assert list(backend.files.bucket.root.iterdir()) == []
 
 

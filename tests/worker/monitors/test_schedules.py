@@ -89,8 +89,8 @@ def test_growth_starts_a_check_once_for_the_same_rows(watch):
     assert started(monitor) == 1
 
 
-def test_a_growth_schedule_checks_after_a_day_without_batches(watch):
+def test_a_growth_schedule_checks_after_a_day_without_batches(watch, redis):
     monitor = watch(schedule={"new_rows_fraction": 0.5})
-    monitor.backend.database.redis.hset(monitor.record.key, "batch_at", 0)
+    redis.hset(monitor.record.key, "batch_at", 0)
     make_due(monitor, 1)
     assert started(monitor) == 1

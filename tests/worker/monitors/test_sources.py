@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from relief_core.data.table import Table
-from relief_worker.execution.dispatcher import Lanes
+from relief_worker.execution.dispatcher import CallLimits
 from relief_worker.monitors.downloads import download
 from relief_worker.monitors.novelty import equal_chance, fingerprints, unseen
 from relief_worker.store import keys
@@ -127,13 +127,13 @@ def test_a_bad_source_fails_the_check_and_loses_nothing(watch, site, answer, cau
     assert monitor.record.pending_rows == 150
 
 
-def test_a_check_stays_out_of_the_queue_until_its_source_is_in(watch, site):
+def test_a_check_stays_out_of_the_queue_until_its_source_is_in(watch, site, redis):
     monitor = watch(source_url=site.url("/rows", as_csv(rows(1))))
     database, id = monitor.backend.database, monitor.submit()
     assert monitor.perform(id).status == "queued"
-    database.redis.delete(keys.MESSAGES + "short")
+    redis.delete(keys.MESSAGES + "short")
     assert id not in database.run("unsent", queue="short", grace=0)
-    database.apply(asyncio.run(download(monitor.backend, Lanes(), id)))
+    database.apply(asyncio.run(download(monitor.backend, CallLimits(), id)))
     assert id in database.run("unsent", queue="short", grace=0)
     assert monitor.perform(id).verdict == "stable"
 

@@ -5,16 +5,15 @@ from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from redis import RedisError
 
 from relief_core.errors import InputError
-from relief_worker.errors import NotFound, SetupError, TooBusy
-from relief_worker.execution.attempts import Outcome, Postponed, perform
-from relief_worker.roles import beat
-from relief_worker.store import keys
+from relief_worker.errors import NotFound, SetupError, TooBusy, Unavailable
+from relief_worker.execution.attempts import Completion, Postponed, perform
+from relief_worker.store import keys, updates
 from relief_worker.store.backend import connect
-from relief_worker.store.database import NOTHING, Stale, Step, new_id, write
+from relief_worker.store.database import new_id
 from relief_worker.store.presence import obstacles
+from relief_worker.store.updates import NOTHING, Stale
 from relief_worker.store.work import Idempotency, Order
 from tests.support.processes import eventually
 
@@ -32,17 +31,17 @@ def order(**fields):
     return Order(id=new_id("task"), **defaults | fields)
 
 
-def leftovers(backend):
+def leftovers(backend, redis):
     """Keys and files that belong to some piece of work."""
     lasting = (keys.METRICS, keys.REACHED, keys.MESSAGES, keys.PRESENT, keys.FORMAT, "_kombu")
-    found = [key for key in backend.database.redis.keys() if not key.startswith(lasting)]  # noqa: SIM118
+    found = [key for key in redis.keys() if not key.startswith(lasting)]  # noqa: SIM118
     return found + list(backend.settings.data_dir.glob("*/*"))
 
 
-def lapse(backend, id):
+def lapse(backend, redis, id):
     def reclaimed():
-        backend.database.redis.zadd(keys.LEASES, {id: 0})
-        beat.reclaim_lapsed_work(backend)
+        redis.zadd(keys.LEASES, {id: 0})
+        backend.work.reclaim_lapsed()
         return backend.work.find(id).status != "running"
 
     eventually(reclaimed)
@@ -55,72 +54,72 @@ def test_copies_of_a_message_run_the_work_once(backend):
     assert sum(claim is not None for claim in claims) == 1
 
 
-def test_a_worker_that_lost_its_lease_cannot_commit(make_backend):
+def test_a_worker_that_lost_its_lease_cannot_commit(make_backend, redis):
     backend = make_backend(lease_seconds=1)
     store, id = backend.work, backend.work.submit(order()).id
     store.claim(id, "frozen")
-    lapse(backend, id)
+    lapse(backend, redis, id)
     store.claim(id, "second")
 
     assert not store.renew(id, "frozen", 0.5, 1)
-    assert not store.commit(id, "frozen", "succeeded", write("RPUSH", "results", "frozen"))
+    assert not store.commit(id, "frozen", "succeeded", updates.append("results", "frozen"))
     for _ in range(2):
-        assert store.commit(id, "second", "succeeded", write("RPUSH", "results", "second"))
-    assert backend.database.redis.lrange("results", 0, -1) == ["second"]
+        assert store.commit(id, "second", "succeeded", updates.append("results", "second"))
+    assert redis.lrange("results", 0, -1) == ["second"]
 
 
-def test_work_that_keeps_losing_its_worker_fails_with_the_reason(make_backend):
+def test_work_that_keeps_losing_its_worker_fails_with_the_reason(make_backend, redis):
     backend = make_backend(lease_seconds=1, max_attempts=2)
-    id = backend.work.submit(order(on_end=write("INCR", "endings"))).id
+    id = backend.work.submit(order(on_end=updates.increase("counts", "endings"))).id
     for token in "ab":
         assert backend.work.claim(id, token)
-        lapse(backend, id)
+        lapse(backend, redis, id)
     work = backend.work.find(id)
     assert work.status == "failed"
     assert "each of 2 attempts" in work.error
-    assert backend.database.redis.get("endings") == "1"
+    assert redis.hget("counts", "endings") == "1"
 
 
-def test_a_job_that_gets_on_outlives_any_number_of_workers(make_backend):
+def test_a_job_that_gets_on_outlives_any_number_of_workers(make_backend, redis):
     backend = make_backend(lease_seconds=1, max_attempts=2)
     id = backend.work.submit(order()).id
     for shard in range(3):
         assert backend.work.claim(id, "token")
         where = {"pass_name": "pass", "shard": shard, "file": "file"}
-        backend.database.run("shard_finish", id=id, member="member", by="owner", **where)
-        lapse(backend, id)
+        backend.database.run("shard_finish", id=id, participant="one", by="owner", **where)
+        lapse(backend, redis, id)
     assert backend.work.find(id).status == "queued"
 
 
-def test_the_sweep_sends_again_only_what_has_no_message(backend):
-    redis, messages = backend.database.redis, keys.MESSAGES + "short"
+def test_the_sweep_sends_again_only_what_has_no_message(backend, redis):
+    messages = keys.MESSAGES + "short"
     id = backend.work.submit(order()).id
     redis.zadd(keys.QUEUED + "short", {id: 1_000})
-    beat.send_missing_messages(backend)
+    backend.work.send_missing_messages()
     assert redis.llen(messages) == 1
 
     redis.delete(messages)
     for _ in range(2):
-        beat.send_missing_messages(backend)
+        backend.work.send_missing_messages()
     assert [json.loads(one)["headers"]["argsrepr"] for one in redis.lrange(messages, 0, -1)] == [
         f"['{id}']"
     ]
 
 
-def test_a_message_is_json_that_holds_only_an_id_and_no_other_kind_is_read(backend):
+def test_a_message_is_json_that_holds_only_an_id_and_no_other_kind_is_read(backend, redis):
     id = backend.work.submit(order(payload=b'"a cell"')).id
-    message = json.loads(backend.database.redis.lindex(keys.MESSAGES + "short", 0))
+    message = json.loads(redis.lindex(keys.MESSAGES + "short", 0))
     assert json.loads(b64decode(message["body"]))[:2] == [[id], {}]
     assert backend.broker.celery.conf.accept_content == ["json"]
 
 
-def test_a_lost_message_is_noticed_in_a_queue_that_never_empties(backend):
-    redis, messages = backend.database.redis, keys.MESSAGES + "short"
+def test_a_lost_message_is_noticed_in_a_queue_that_never_empties(backend, redis):
+    messages = keys.MESSAGES + "short"
     lost, later, _ = (backend.work.submit(order()).id for _ in range(3))
     redis.zadd(keys.QUEUED + "short", {lost: 1_000})
     redis.rpop(messages, 2)
     backend.work.claim(later, "token")
-    beat.send_missing_messages(backend)
+    backend.work.send_missing_messages()
     assert lost in redis.lindex(messages, 0)
     assert redis.llen(messages) == 2
 
@@ -134,7 +133,7 @@ def test_cancelling_is_final_and_stops_the_worker(backend):
     assert backend.work.find(id).status == "cancelled"
 
 
-def test_concurrent_repeats_of_an_idempotency_key_start_one_piece_of_work(backend):
+def test_concurrent_repeats_of_an_idempotency_key_start_one_piece_of_work(backend, redis):
     def submit(fingerprint, tenant="acme"):
         idempotency = Idempotency("key", fingerprint)
         return backend.work.submit(order(payload=LARGE, tenant=tenant, idempotency=idempotency)).id
@@ -148,7 +147,7 @@ def test_concurrent_repeats_of_an_idempotency_key_start_one_piece_of_work(backen
 
     for each in (id, other):
         backend.work.delete(each)
-    assert leftovers(backend) == []
+    assert leftovers(backend, redis) == []
 
 
 def test_a_tenant_past_its_limit_is_refused_and_others_are_not(make_backend):
@@ -161,48 +160,48 @@ def test_a_tenant_past_its_limit_is_refused_and_others_are_not(make_backend):
     assert store.submit(order()).status == "queued"
 
 
-def test_a_stale_submission_writes_nothing(backend):
+def test_a_stale_submission_writes_nothing(backend, redis):
     with pytest.raises(Stale):
-        backend.work.submit(order(payload=LARGE, on_submit=Step(requires=(("a", "b", "c"),))))
-    assert leftovers(backend) == []
+        backend.work.submit(order(payload=LARGE, on_submit=updates.expect("a", b="c")))
+    assert leftovers(backend, redis) == []
 
 
-def test_a_large_result_is_a_file_and_expires_without_a_trace(make_backend):
+def test_a_large_result_is_a_file_and_expires_without_a_trace(make_backend, redis):
     backend = make_backend(result_ttl_seconds=0.01)
     id = backend.work.submit(order(idempotency=Idempotency("key", "body"))).id
-    perform(backend, {"task": lambda attempt: Outcome(LARGE)}, id)
+    perform(backend, {"task": lambda attempt: Completion(LARGE)}, id)
     work = backend.work.get("acme", "task", id)
     assert len(work.result) < 100
     assert backend.files.document(work.result) == LARGE
 
-    eventually(lambda: beat.delete_expired_work(backend) or not backend.work.find(id))
-    assert leftovers(backend) == []
+    eventually(lambda: backend.work.delete_expired() or not backend.work.find(id))
+    assert leftovers(backend, redis) == []
 
 
-def test_a_file_whose_writer_died_is_collected(backend):
+def test_a_file_whose_writer_died_is_collected(backend, redis):
     backend.files.put_document("task_1/payload.json", LARGE)
-    beat.collect_garbage(backend)
+    backend.files.collect_garbage()
     assert backend.files.document("@task_1/payload.json") == LARGE
 
-    backend.database.redis.zadd(keys.GARBAGE, {"task_1/payload.json": 0}, xx=True)
-    beat.collect_garbage(backend)
-    assert leftovers(backend) == []
+    redis.zadd(keys.GARBAGE, {"task_1/payload.json": 0}, xx=True)
+    backend.files.collect_garbage()
+    assert leftovers(backend, redis) == []
 
 
-def test_work_runs_again_when_postponed_or_when_its_commit_is_stale(backend):
+def test_work_runs_again_when_postponed_or_when_its_commit_is_stale(backend, redis):
     def postpone(attempt):
         raise Postponed
 
     def conclude(attempt):
-        return Outcome(b"1", Step(requires=(("owner", "version", "2"),)) + write("SET", "x", "1"))
+        return Completion(b"1", updates.expect("owner", version=2) + updates.put("x", y=1))
 
-    redis, id = backend.database.redis, backend.work.submit(order()).id
+    id = backend.work.submit(order()).id
     for handler in (postpone, conclude):
         perform(backend, {"task": handler}, id)
-        assert (backend.work.find(id).status, redis.get("x")) == ("queued", None)
+        assert (backend.work.find(id).status, redis.hget("x", "y")) == ("queued", None)
     redis.hset("owner", "version", "2")
     perform(backend, {"task": conclude}, id)
-    assert (backend.work.find(id).status, redis.get("x")) == ("succeeded", "1")
+    assert (backend.work.find(id).status, redis.hget("x", "y")) == ("succeeded", "1")
 
 
 @pytest.mark.parametrize(
@@ -235,15 +234,15 @@ def test_work_of_another_tenant_or_kind_is_not_found(backend, tenant, kind):
         backend.work.get(tenant, kind, backend.work.submit(order()).id)
 
 
-def test_data_of_another_format_is_refused(backend):
-    backend.database.redis.set(keys.FORMAT, "2")
+def test_data_of_another_format_is_refused(backend, redis):
+    redis.set(keys.FORMAT, "2")
     with pytest.raises(SetupError, match="format 2"):
         connect(backend.settings)
 
 
-def test_a_role_that_started_before_redis_leaves_another_format_alone(backend):
-    backend.database.redis.set(keys.FORMAT, "2")
-    with pytest.raises(RedisError, match="another release"):
+def test_a_role_that_started_before_redis_leaves_another_format_alone(backend, redis):
+    redis.set(keys.FORMAT, "2")
+    with pytest.raises(Unavailable, match="another release"):
         backend.work.submit(order())
     assert "format 2" in obstacles(backend)[0]
-    assert leftovers(backend) in ([], [keys.PROBE])
+    assert leftovers(backend, redis) == []

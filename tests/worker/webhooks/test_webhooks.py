@@ -1,4 +1,4 @@
-"""Deliveries, made by real couriers."""
+"""Deliveries, made by real dispatchers."""
 
 from contextlib import contextmanager
 from functools import partial
@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
 from relief_core.errors import InputError
-from relief_worker.execution.dispatcher import CALLS_PER_ENDPOINT, run_errands
+from relief_worker.execution.dispatcher import CALLS_PER_ENDPOINT, dispatch
 from relief_worker.execution.outbound import check_allowed
 from relief_worker.jobs import lifecycle as jobs
 from relief_worker.jobs.models import JobRequest
@@ -29,9 +29,9 @@ def backend(make_backend, site):
 
 
 @contextmanager
-def courier(backend):
+def dispatcher(backend):
     stop = Event()
-    thread = Thread(target=run_errands, args=(backend, DELIVERIES, stop))
+    thread = Thread(target=dispatch, args=(backend, DELIVERIES, stop))
     thread.start()
     try:
         yield
@@ -59,18 +59,18 @@ def test_a_delivery_outlives_a_killed_beat(backend, site, redis_server, tmp_path
     with Role(tmp_path, "beat", **settings) as beat:
         beat.wait_for(lambda: site.requests["/hook"])
     site.url("/hook", 204)
-    with courier(backend):
+    with dispatcher(backend):
         delivery = eventually(partial(delivery_of, backend, job, "delivered"))
     (first, body), (second, same_body) = site.requests["/hook"]
     assert (first["webhook-id"], body) == (second["webhook-id"], same_body)
     assert (first["webhook-id"], delivery.type) == (delivery.id, "job.cancelled")
 
 
-def test_attempts_back_off_across_couriers_and_end_and_can_start_over(backend, site):
+def test_attempts_back_off_across_dispatchers_and_end_and_can_start_over(backend, site):
     job = ended_job(backend, site.url("/hook", 500))
-    with courier(backend):
+    with dispatcher(backend):
         eventually(lambda: delivery_of(backend, job, "pending").attempts)
-    with courier(backend), courier(backend):
+    with dispatcher(backend), dispatcher(backend):
         failed = eventually(partial(delivery_of, backend, job, "failed"))
         first, second = failed.attempts
         assert (second.at - first.at).total_seconds() >= 1
@@ -88,7 +88,7 @@ def test_the_default_attempts_outlast_a_day():
 
 def test_a_slow_receiver_holds_up_only_its_own_deliveries(backend, site):
     slow = [ended_job(backend, site.url("/slow", drip)) for _ in range(CALLS_PER_ENDPOINT + 3)]
-    with courier(backend):
+    with dispatcher(backend):
         eventually(lambda: len(site.requests["/slow"]) >= CALLS_PER_ENDPOINT)
         eventually(partial(delivery_of, backend, ended_job(backend, site.url("/ok")), "delivered"))
         assert len(site.requests["/slow"]) == CALLS_PER_ENDPOINT
@@ -96,7 +96,7 @@ def test_a_slow_receiver_holds_up_only_its_own_deliveries(backend, site):
 
 
 def test_redirects_are_not_followed_and_gone_ends_the_attempts(backend, site):
-    with Site() as elsewhere, courier(backend):
+    with Site() as elsewhere, dispatcher(backend):
         moved = ended_job(backend, site.url("/moved", redirect_to(elsewhere.url("/hook"))))
         gone = ended_job(backend, site.url("/gone", 410))
         assert len(eventually(partial(delivery_of, backend, gone, "failed")).attempts) == 1
@@ -105,18 +105,18 @@ def test_redirects_are_not_followed_and_gone_ends_the_attempts(backend, site):
         assert not elsewhere.requests
 
 
-def test_a_deleted_job_takes_its_delivery_along(backend, site):
+def test_a_deleted_job_takes_its_delivery_along(backend, site, redis):
     backend.work.delete(ended_job(backend, site.url("/hook")))
-    assert backend.database.redis.keys("*deliver*") == []
-    assert not backend.database.redis.exists(keys.OUTBOX)
+    assert redis.keys("*deliver*") == []
+    assert not redis.exists(keys.OUTBOX)
 
 
-def test_after_a_rotation_both_secrets_verify_for_a_while(backend):
+def test_after_a_rotation_both_secrets_verify_for_a_while(backend, redis):
     old, new = signing.secret(backend, "acme"), signing.rotate(backend, "acme")
     assert len({old, new, signing.secret(backend, "globex")}) == 3
     for secret in (old, new):
         assert Webhook(secret).verify('"é"', signing.headers(backend, "acme", "id", '"é"')) == "é"
-    backend.database.redis.hset(keys.SECRET + "acme", "former_until", 1)
+    redis.hset(keys.SECRET + "acme", "former_until", 1)
     with pytest.raises(WebhookVerificationError):
         Webhook(old).verify("1", signing.headers(backend, "acme", "id", "1"))
 

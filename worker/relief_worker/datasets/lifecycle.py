@@ -11,10 +11,10 @@ from relief_core.reading.options import ReadOptions
 from relief_core.reading.read import read_file
 from relief_worker.datasets.models import Dataset
 from relief_worker.errors import Conflict, NotFound
-from relief_worker.store import keys
+from relief_worker.store import keys, updates
 from relief_worker.store.backend import Backend
-from relief_worker.store.database import Step, delist, enlist, write
 from relief_worker.store.tables import save_table
+from relief_worker.store.updates import Update
 
 PAGE_BYTES = 32 * 2**20
 _NOTES = TypeAdapter(list[Note])
@@ -47,15 +47,15 @@ def convert(
 
 def add(backend: Backend, tenant: str, id: str, table: Path, dataset: bytes, notes: bytes) -> None:
     """Stores what `convert` made."""
-    step = backend.files.put(table_file(id), table) + enlist(f"datasets:{tenant}", id)
+    update = backend.files.put(table_file(id), table) + updates.enlist(f"datasets:{tenant}", id)
     for field, json in {"dataset": dataset, "notes": notes}.items():
         value, keep = backend.files.put_document(f"{id}/{field}.json", json)
-        step += keep + write("HSET", keys.DATASET + id, "tenant", tenant, field, value)
-    backend.database.apply(step)
+        update += keep + updates.put(keys.DATASET + id, tenant=tenant, **{field: value})
+    backend.database.apply(update)
 
 
 def _field(backend: Backend, tenant: str, id: str, field: str) -> bytes:
-    owner, value = backend.database.redis.hmget(keys.DATASET + id, "tenant", field)
+    owner, value = backend.database.fields(keys.DATASET + id, "tenant", field)
     if owner != tenant:
         raise NotFound.of("dataset", id)
     return backend.files.document(value)
@@ -71,7 +71,7 @@ def notes(backend: Backend, tenant: str, id: str) -> list[Note]:
 
 
 def check_owner(backend: Backend, tenant: str, id: str) -> None:
-    if backend.database.redis.hget(keys.DATASET + id, "tenant") != tenant:
+    if backend.database.field(keys.DATASET + id, "tenant") != tenant:
         raise NotFound.of("dataset", id)
 
 
@@ -92,18 +92,23 @@ def page(
     return found, last
 
 
-def hold(tenant: str, id: str, holder: str) -> Step:
+def hold(tenant: str, id: str, holder: str) -> Update:
     """Keeps the dataset from being deleted until `let_go`. Stale if it is gone already."""
-    exists = Step(requires=((keys.DATASET + id, "tenant", tenant),))
-    return exists + write("SADD", keys.HOLDERS + id, holder)
+    exists = updates.expect(keys.DATASET + id, tenant=tenant)
+    return exists + updates.include(keys.HOLDERS + id, holder)
 
 
-def let_go(id: str, holder: str) -> Step:
-    return write("SREM", keys.HOLDERS + id, holder)
+def let_go(id: str, holder: str) -> Update:
+    return updates.exclude(keys.HOLDERS + id, holder)
 
 
 def delete(backend: Backend, tenant: str, id: str) -> None:
     check_owner(backend, tenant, id)
-    if holder := backend.database.run("delete_dataset", delist(f"datasets:{tenant}", id), id=id):
+    gone = (
+        updates.erase(keys.DATASET + id)
+        + updates.delist(f"datasets:{tenant}", id)
+        + updates.discard(id)
+    )
+    if holder := backend.database.apply_if_empty(keys.HOLDERS + id, gone):
         raise Conflict(f"'{holder}' still needs this dataset. Let it finish, or delete it first.")
     backend.files.discard(id)

@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Annotated, Self, TypeAlias
 
-from pydantic import ConfigDict, FailFast, Field, PrivateAttr, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    FailFast,
+    Field,
+    InstanceOf,
+    ValidationInfo,
+    model_validator,
+)
 
 from relief_core.data.model import Model
 from relief_core.data.notes import Note
@@ -14,11 +22,10 @@ from relief_core.reading.limits import TableLimits
 from relief_core.reading.read import read_inline
 from relief_worker.datasets import lifecycle as datasets
 from relief_worker.store.backend import Backend
-from relief_worker.store.database import NOTHING, Step
-from relief_worker.store.tables import save_table
+from relief_worker.store.updates import NOTHING, Update
 
 Id: TypeAlias = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,100}$")]
-Row: TypeAlias = Annotated[list[int | float | str | bool | None], FailFast()]
+InlineRow: TypeAlias = Annotated[list[int | float | str | bool | None], FailFast()]
 
 
 class InlineTable(Model):
@@ -33,30 +40,31 @@ class InlineTable(Model):
 
     columns: Annotated[list[str], FailFast()]
     """The names of the columns."""
-    rows: Annotated[list[Row], FailFast()]
+    rows: Annotated[list[InlineRow], FailFast()]
     """One list of cells for each row. `null` is a missing cell."""
 
-    _table: Table = PrivateAttr()
-    _notes: list[Note] = PrivateAttr()
+    def read(
+        self, limits: TableLimits, types: Mapping[str, ColumnType] | None = None
+    ) -> "ParsedTable":
+        read = read_inline(self.columns, self.rows, limits, types)
+        digest = sha256(self.model_dump_json().encode()).hexdigest()
+        return ParsedTable.model_construct(
+            columns=self.columns, rows=[[digest]], table=read.table, notes=read.notes
+        )
 
-    @model_validator(mode="after")
-    def _read_when_parsed(self, info: ValidationInfo) -> Self:
-        """A request is parsed with the limits as the context."""
-        return self.read(info.context) if isinstance(info.context, TableLimits) else self
+
+class ParsedTable(InlineTable):
+    """Far smaller than the rows. Their digest stays, so a dump still tells requests apart."""
+
+    table: InstanceOf[Table] = Field(exclude=True)
+    notes: list[Note] = Field(exclude=True)
 
     def read(self, limits: TableLimits, types: Mapping[str, ColumnType] | None = None) -> Self:
-        """Trades the rows for a table, which is far smaller.
-
-        A digest stays in their place, so that a dump still tells different requests apart.
-        """
-        read = read_inline(self.columns, self.rows, limits, types)
-        self._table, self._notes = read.table, read.notes
-        self.rows[:] = [[sha256(self.model_dump_json().encode()).hexdigest()]]
         return self
 
 
 @dataclass(frozen=True)
-class Source:
+class RequestedTable:
     """A request's table, opened."""
 
     table: Table
@@ -64,20 +72,18 @@ class Source:
     tenant: str
     dataset_id: str | None
 
-    def keep_for(self, backend: Backend, owner: str) -> tuple[str, Step, Step]:
-        """The table's file, the step that keeps it for `owner`, and the step that lets it go."""
+    def keep_for(self, backend: Backend, owner: str) -> tuple[str, Update, Update]:
+        """The table's file, an update that keeps it for `owner`, and one that lets it go."""
         if id := self.dataset_id:
             hold = datasets.hold(self.tenant, id, owner)
             return datasets.table_file(id), hold, datasets.let_go(id, owner)
         file = datasets.table_file(owner)
-        return file, keep_table(backend, file, self.table), NOTHING
+        return file, backend.files.put_table(file, self.table), NOTHING
 
 
-def keep_table(backend: Backend, file: str, table: Table) -> Step:
-    """Stores a table. It stays only if the returned step is run."""
-    with backend.files.scratch() as folder:
-        save_table(table, folder / "table")
-        return backend.files.put(file, folder / "table")
+def _read_when_parsed(data: InlineTable, info: ValidationInfo) -> InlineTable:
+    """A request is parsed with the limits as the context, where it holds up no other."""
+    return data.read(info.context) if isinstance(info.context, TableLimits) else data
 
 
 class TableRequest(Model):
@@ -85,7 +91,7 @@ class TableRequest(Model):
 
     dataset_id: Id | None = None
     """An uploaded dataset. Give this or `data`."""
-    data: InlineTable | None = None
+    data: Annotated[InlineTable, AfterValidator(_read_when_parsed)] | None = None
     """The table itself. Give this or `dataset_id`."""
 
     @model_validator(mode="after")
@@ -97,9 +103,10 @@ class TableRequest(Model):
             )
         return self
 
-    def open(self, backend: Backend, tenant: str) -> Source:
+    def open(self, backend: Backend, tenant: str) -> RequestedTable:
         if self.data:
-            return Source(self.data._table, self.data._notes, tenant, None)
+            parsed = self.data.read(backend.settings)
+            return RequestedTable(parsed.table, parsed.notes, tenant, None)
         id = str(self.dataset_id)
         notes = datasets.notes(backend, tenant, id)
-        return Source(backend.files.table(datasets.table_file(id)), notes, tenant, id)
+        return RequestedTable(backend.files.table(datasets.table_file(id)), notes, tenant, id)

@@ -9,26 +9,25 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from redis import RedisError
 from structlog.contextvars import bound_contextvars
 
 from relief_core.errors import InputError
 from relief_core.runtime.run import Run, all_cores
-from relief_worker.errors import DiskFull, StorageDown
+from relief_worker.errors import DatabaseDown, DiskFull, StorageDown, Unavailable
 from relief_worker.execution.heartbeat import Heartbeat, Stopped, draining
 from relief_worker.logs import log
-from relief_worker.store import keys
+from relief_worker.store import keys, updates
 from relief_worker.store.backend import Backend
-from relief_worker.store.database import NOTHING, OUTAGES, Stale, Step, write
+from relief_worker.store.updates import NOTHING, Stale, Update
 from relief_worker.store.work import Status, Work
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """`result` is JSON of any size. `step` is committed with it; if stale, the work runs again."""
+class Completion:
+    """`result` is any JSON, committed with `update`. If that is stale, the work runs again."""
 
     result: bytes
-    step: Step = NOTHING
+    update: Update = NOTHING
 
 
 class Postponed(Exception):
@@ -52,25 +51,25 @@ class Attempt:
     def release(self) -> None:
         self.backend.work.release(self.work.id, self.token)
 
-    def succeed(self, outcome: Outcome) -> None:
+    def succeed(self, outcome: Completion) -> None:
         name = f"{self.work.id}/result-{self.token}.json"
         result, keep = self.heartbeat.patiently(
             lambda: self.backend.files.put_document(name, outcome.result)
         )
-        record = write("HSET", keys.WORK + self.work.id, "result", result, "progress", "1")
-        self._commit("succeeded", record + keep + outcome.step)
+        record = updates.put(keys.WORK + self.work.id, result=result, progress=1)
+        self._commit("succeeded", record + keep + outcome.update)
 
     def fail(self, reason: str) -> None:
-        self._commit("failed", write("HSET", keys.WORK + self.work.id, "error", reason))
+        self._commit("failed", updates.put(keys.WORK + self.work.id, error=reason))
 
-    def _commit(self, status: Status, step: Step) -> None:
+    def _commit(self, status: Status, update: Update) -> None:
         with suppress(Stale):
             if self.heartbeat.patiently(
-                lambda: self.backend.work.commit(self.work.id, self.token, status, step)
+                lambda: self.backend.work.commit(self.work.id, self.token, status, update)
             ):
                 log.info("work ended", status=status)
                 return
-        self.backend.files.abandon(step)
+        self.backend.files.abandon(update)
         raise Stopped
 
     def _report(self, fraction: float) -> None:
@@ -96,7 +95,7 @@ class Attempt:
         return (1 - progress) * self.work.seconds / self.run.threads
 
 
-Handler: TypeAlias = Callable[[Attempt], Outcome]
+Handler: TypeAlias = Callable[[Attempt], Completion]
 
 
 def perform(backend: Backend, handlers: Mapping[str, Handler], id: str) -> None:
@@ -106,7 +105,7 @@ def perform(backend: Backend, handlers: Mapping[str, Handler], id: str) -> None:
             attempt = Attempt(backend, work, token)
             with bound_contextvars(work_id=id, request_id=work.request_id), attempt.heartbeat:
                 _see_through(attempt, handlers[work.kind])
-    except (RedisError, StorageDown, Stopped) as error:
+    except (Unavailable, Stopped) as error:
         log.warning("left to the sweep", work_id=id, cause=type(error).__name__)
 
 
@@ -114,7 +113,7 @@ def _see_through(attempt: Attempt, handler: Handler) -> None:
     log.info("work started")
     try:
         attempt.succeed(handler(attempt))
-    except (Stopped, Postponed, StorageDown, *OUTAGES) as reason:
+    except (Stopped, Postponed, StorageDown, DatabaseDown) as reason:
         log.info("work let go", cause=type(reason).__name__)
         attempt.release()
     except Exception as error:

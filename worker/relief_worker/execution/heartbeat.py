@@ -8,10 +8,8 @@ from multiprocessing.sharedctypes import RawValue
 from threading import Event, Thread
 from typing import Self, TypeVar
 
-from redis import RedisError
-
+from relief_worker.errors import DatabaseDown, Unavailable
 from relief_worker.logs import log
-from relief_worker.store.database import OUTAGES
 
 Reply = TypeVar("Reply")
 
@@ -48,7 +46,7 @@ class Heartbeat:
     def patiently(self, call: Callable[[], Reply]) -> Reply:
         """Outlasts a Redis outage, so that what has been computed is not thrown away."""
         while True:
-            with suppress(*OUTAGES):
+            with suppress(DatabaseDown):
                 return call()
             self.check()
             time.sleep(BEAT_SECONDS)
@@ -59,7 +57,7 @@ class Heartbeat:
                 return
             try:
                 self._lost = not self._renew()
-            except RedisError:
+            except Unavailable:
                 self._lost = bool(draining.value)
         if not self._finished.wait(GRACE_SECONDS):
             # Native code cannot be interrupted. The pool forks a new, warm process at once.

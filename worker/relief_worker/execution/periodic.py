@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from threading import Event, Thread
 
-from redis import RedisError
-
-from relief_worker.errors import DiskFull, StorageDown
+from relief_worker.errors import DiskFull, Unavailable
 from relief_worker.logs import log
 
 
@@ -16,7 +14,7 @@ def repeat(chore: Callable[[], object], seconds: float, stop: Event) -> Thread:
         while not stop.is_set():
             try:
                 chore()
-            except (RedisError, StorageDown, DiskFull, FileNotFoundError) as error:
+            except (Unavailable, DiskFull, FileNotFoundError) as error:
                 log.warning("chore put off", cause=type(error).__name__)
             except Exception:
                 log.exception("chore failed")

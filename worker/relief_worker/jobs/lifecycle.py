@@ -11,13 +11,14 @@ from relief_core.job.request import ScoreRequest
 from relief_core.job.steps import check
 from relief_core.runtime.cost import Cost
 from relief_worker.datasets import lifecycle as datasets
-from relief_worker.datasets.sources import Source
+from relief_worker.datasets.sources import RequestedTable
 from relief_worker.errors import Conflict, NotFound
 from relief_worker.execution.outbound import check_allowed
 from relief_worker.jobs.models import Job, JobPayload, JobRequest
 from relief_worker.settings import Settings
 from relief_worker.store.backend import Backend
-from relief_worker.store.database import NOTHING, Stale, new_id
+from relief_worker.store.database import new_id
+from relief_worker.store.updates import NOTHING, Stale
 from relief_worker.store.work import Idempotency, Order, Work
 from relief_worker.webhooks import deliveries
 
@@ -71,7 +72,7 @@ def submit(
 
 
 def order(
-    backend: Backend, source: Source, request: JobRequest, monitor_id: str | None = None
+    backend: Backend, source: RequestedTable, request: JobRequest, monitor_id: str | None = None
 ) -> Order:
     check_allowed(backend.settings, request.webhook_url, "webhook_url")
     cost = admit(source.table, request, backend.settings)
@@ -123,4 +124,4 @@ def table_path(backend: Backend, tenant: str, id: str) -> Path:
             "This needs the job's dataset, which has been deleted. Upload it again and score it, "
             "or give /table the new `dataset_id`."
         ) from None
-    return backend.files.bucket.path(datasets.table_file(dataset_id or id))
+    return backend.files.path(datasets.table_file(dataset_id or id))

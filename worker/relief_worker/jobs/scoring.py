@@ -3,20 +3,18 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from redis import RedisError
-
 from relief_core.errors import InputError
 from relief_core.job.steps import score, weigh
 from relief_core.runtime.run import Run, all_cores
-from relief_worker.errors import DiskFull, StorageDown
-from relief_worker.execution.attempts import Attempt, Outcome
+from relief_worker.errors import DiskFull, Unavailable
+from relief_worker.execution.attempts import Attempt, Completion
 from relief_worker.execution.heartbeat import Stopped
-from relief_worker.execution.sharding import Guest, Owner
+from relief_worker.execution.sharding import Helper, Owner
 from relief_worker.jobs.models import JobPayload
 from relief_worker.store.backend import Backend
 
 
-def score_job(attempt: Attempt) -> Outcome:
+def score_job(attempt: Attempt) -> Completion:
     payload = JobPayload.model_validate_json(attempt.payload())
     table = attempt.backend.files.table(payload.table_file)
     owner = Owner(attempt.backend, attempt.work.id, attempt.heartbeat)
@@ -25,21 +23,21 @@ def score_job(attempt: Attempt) -> Outcome:
         run = replace(attempt.run, share=owner if payload.shareable else None)
         ranking = score(table, payload.request, run)
     finally:
-        with suppress(RedisError):
+        with suppress(Unavailable):
             owner.leave()
     ranking = ranking.model_copy(update={"notes": [*payload.notes, *ranking.notes]})
-    return Outcome(ranking.model_dump_json().encode())
+    return Completion(ranking.model_dump_json().encode())
 
 
 def assist_job(backend: Backend, id: str) -> None:
     """Computes shards of another worker's job. Whatever is wrong with it, its owner reports."""
-    guest = Guest(backend, id)
-    with suppress(Stopped, RedisError, StorageDown, DiskFull, InputError, FileNotFoundError):
+    helper = Helper(backend, id)
+    with suppress(Stopped, Unavailable, DiskFull, InputError, FileNotFoundError):
         try:
-            if guest.renew() and (work := backend.work.find(id)):
-                with guest.heartbeat:
+            if helper.renew() and (work := backend.work.find(id)):
+                with helper.heartbeat:
                     payload = JobPayload.model_validate_json(backend.files.document(work.payload))
-                    run = Run(backend.settings.threads or all_cores(), guest.report, guest)
+                    run = Run(backend.settings.threads or all_cores(), helper.report, helper)
                     weigh(backend.files.table(payload.table_file), payload.request, run)
         finally:
-            guest.leave()
+            helper.leave()

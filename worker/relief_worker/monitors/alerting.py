@@ -8,7 +8,7 @@ from relief_worker.monitors import checks, records
 from relief_worker.monitors.changes import Change
 from relief_worker.store import keys
 from relief_worker.store.backend import Backend
-from relief_worker.store.database import Stale
+from relief_worker.store.updates import Stale
 from relief_worker.store.work import Work
 
 
@@ -33,7 +33,7 @@ def after_success(change: Change, check_id: str, report: DriftReport, had_rows: 
 
 
 def _alert_on_new_features(change: Change, check_id: str, report: DriftReport) -> None:
-    alerted = change.backend.database.redis.smembers(keys.ALERTED + change.record.id)
+    alerted = change.backend.database.members(keys.ALERTED + change.record.id)
     if new := [finding for finding in report.findings if finding.feature not in alerted]:
         names = listed([finding.feature for finding in new])
         message = f"Drift has {'spread to' if alerted else 'started in'} {names}."

@@ -7,9 +7,10 @@ from relief_worker.errors import NotFound
 from relief_worker.monitors import examples, records
 from relief_worker.monitors.models import Alert, AlertStatus, Ending
 from relief_worker.monitors.records import Record
-from relief_worker.store import clock, keys, metrics
+from relief_worker.store import keys, metrics, updates
 from relief_worker.store.backend import Backend
-from relief_worker.store.database import NOTHING, Step, delist, enlist, new_id, write
+from relief_worker.store.database import new_id
+from relief_worker.store.updates import NOTHING, Update
 from relief_worker.webhooks import deliveries
 from relief_worker.webhooks.models import Event
 
@@ -40,7 +41,7 @@ def _listings(tenant: str, monitor_id: str, *statuses: AlertStatus | None) -> li
 
 
 def find(backend: Backend, tenant: str, id: str) -> Alert | None:
-    owner, json = backend.database.redis.hmget(keys.ALERT + id, "tenant", "alert")
+    owner, json = backend.database.fields(keys.ALERT + id, "tenant", "alert")
     return Alert.model_validate_json(json) if owner == tenant else None
 
 
@@ -65,48 +66,48 @@ def page(
     return [alert for id in ids if (alert := find(backend, tenant, id))], last
 
 
-def opening(backend: Backend, record: Record, alert: Alert) -> Step:
+def opening(backend: Backend, record: Record, alert: Alert) -> Update:
     """Also lets the oldest closed alerts go."""
     event = AlertEvent(type="alert.opened", timestamp=alert.opened_at, data=alert)
-    step = _announced(record, event) + metrics.count("alerts_opened", kind=alert.kind)
-    step += write("SADD", keys.OPEN_ALERTS, alert.id)
+    update = _announced(record, event) + metrics.count("alerts_opened", kind=alert.kind)
+    update += updates.include(keys.OPEN_ALERTS, alert.id)
     for name in _listings(record.tenant, record.id, None, "open"):
-        step += enlist(name, alert.id)
-    closed = keys.LISTING + listing(record.tenant, record.id, "closed")
-    for id in backend.database.redis.zrange(closed, 0, -backend.settings.max_history):
-        step += deletion(backend, record, id)
-    return step
+        update += updates.enlist(name, alert.id)
+    closed = listing(record.tenant, record.id, "closed")
+    for id in backend.database.listed(closed, but_newest=backend.settings.max_history - 1):
+        update += deletion(backend, record, id)
+    return update
 
 
-def closing(backend: Backend, record: Record, id: str, because: Ending) -> Step:
-    alert, now = find(backend, record.tenant, id), clock.now(backend)
-    if alert is None:  # the monitor is being deleted, so the step will not run
+def closing(backend: Backend, record: Record, id: str, because: Ending) -> Update:
+    alert, now = find(backend, record.tenant, id), backend.database.now()
+    if alert is None:  # the monitor is being deleted, so the update will not run
         return NOTHING
     ending = {"status": "closed", "closed_at": now, "closed_because": because}
     event = AlertEvent(type="alert.closed", timestamp=now, data=alert.model_copy(update=ending))
-    step = _announced(record, event) + write("SREM", keys.OPEN_ALERTS, id)
+    update = _announced(record, event) + updates.exclude(keys.OPEN_ALERTS, id)
     for scope in (None, record.id):
-        step += delist(listing(record.tenant, scope, "open"), id)
-        step += enlist(listing(record.tenant, scope, "closed"), id)
-    return step
+        update += updates.delist(listing(record.tenant, scope, "open"), id)
+        update += updates.enlist(listing(record.tenant, scope, "closed"), id)
+    return update
 
 
-def deletion(backend: Backend, record: Record, id: str) -> Step:
-    step = write("DEL", keys.ALERT + id) + write("SREM", keys.OPEN_ALERTS, id)
+def deletion(backend: Backend, record: Record, id: str) -> Update:
+    update = updates.erase(keys.ALERT + id) + updates.exclude(keys.OPEN_ALERTS, id)
     for name in _listings(record.tenant, record.id, None, "open", "closed"):
-        step += delist(name, id)
-    for delivery in backend.database.redis.hmget(keys.ALERT + id, "alert.opened", "alert.closed"):
+        update += updates.delist(name, id)
+    for delivery in backend.database.fields(keys.ALERT + id, "alert.opened", "alert.closed"):
         if delivery:
-            step += deliveries.deletion(record.tenant, record.id, delivery)
-    return step
+            update += deliveries.deletion(record.tenant, record.id, delivery)
+    return update
 
 
-def _announced(record: Record, event: AlertEvent) -> Step:
+def _announced(record: Record, event: AlertEvent) -> Update:
     """Writes the alert together with its webhook."""
     key = keys.ALERT + event.data.id
-    step = write("HSET", key, "tenant", record.tenant, "alert", event.data.model_dump_json())
+    update = updates.put(key, tenant=record.tenant, alert=event.data.model_dump_json())
     if url := record.state.options.webhook_url:
         id = new_id("delivery")
-        step += write("HSET", key, event.type, id)
-        step += deliveries.creation(record.tenant, record.id, id, url, event)
-    return step
+        update += updates.put(key, **{event.type: id})
+        update += deliveries.creation(record.tenant, record.id, id, url, event)
+    return update

@@ -1,4 +1,4 @@
-"""A monitor's baseline. It is set by the step that submits the job which scores it."""
+"""A monitor's baseline. It is set by the update that submits the job which scores it."""
 
 from dataclasses import dataclass, replace
 
@@ -7,7 +7,7 @@ from relief_core.errors import InputError
 from relief_core.job.plan import plan
 from relief_core.job.request import ScoreRequest
 from relief_worker.datasets import lifecycle as datasets
-from relief_worker.datasets.sources import Source, keep_table
+from relief_worker.datasets.sources import RequestedTable
 from relief_worker.errors import Conflict
 from relief_worker.jobs import lifecycle as jobs
 from relief_worker.jobs.models import JobRequest
@@ -15,9 +15,8 @@ from relief_worker.monitors import records, rows
 from relief_worker.monitors.changes import Change
 from relief_worker.monitors.models import Baseline, BaselineRequest, Monitor
 from relief_worker.monitors.records import Record, State
-from relief_worker.store import clock
 from relief_worker.store.backend import Backend
-from relief_worker.store.database import NOTHING, Step
+from relief_worker.store.updates import NOTHING, Update
 from relief_worker.store.work import Idempotency, Order, Work
 
 
@@ -28,16 +27,16 @@ class Draft:
     order: Order
     fields: dict[str, object]
 
-    def submit(self, backend: Backend, before: Step, idempotency: Idempotency | None) -> Work:
-        step = before + self.order.on_submit
-        return backend.work.submit(replace(self.order, on_submit=step, idempotency=idempotency))
+    def submit(self, backend: Backend, before: Update, idempotency: Idempotency | None) -> Work:
+        update = before + self.order.on_submit
+        return backend.work.submit(replace(self.order, on_submit=update, idempotency=idempotency))
 
 
 def listing(monitor_id: str) -> str:
     return f"baselines:{monitor_id}"
 
 
-def draft(backend: Backend, monitor_id: str, source: Source, request: JobRequest) -> Draft:
+def draft(backend: Backend, monitor_id: str, source: RequestedTable, request: JobRequest) -> Draft:
     planned = plan(source.table, request)
     if len(planned.rows) < FEWEST_ROWS:
         raise InputError(
@@ -50,7 +49,7 @@ def draft(backend: Backend, monitor_id: str, source: Source, request: JobRequest
         file = datasets.table_file(source.dataset_id)
         keep = datasets.hold(source.tenant, source.dataset_id, monitor_id)
     else:
-        file, keep = name, keep_table(backend, name, source.table)
+        file, keep = name, backend.files.put_table(name, source.table)
     json = request.model_dump_json(include=set(ScoreRequest.model_fields), exclude_unset=True)
     document, keep_document = backend.files.put_document(f"{name}.json", json.encode())
     baseline = Baseline(
@@ -59,11 +58,11 @@ def draft(backend: Backend, monitor_id: str, source: Source, request: JobRequest
         target=request.target,
         task=planned.target.task,
         rows=len(planned.rows),
-        created_at=clock.now(backend),
+        created_at=backend.database.now(),
     )
-    step = order.on_submit + keep + keep_document
+    update = order.on_submit + keep + keep_document
     return Draft(
-        replace(order, listing=listing(monitor_id), on_submit=step),
+        replace(order, listing=listing(monitor_id), on_submit=update),
         {
             "baseline": baseline,
             "baseline_file": file,
@@ -73,7 +72,7 @@ def draft(backend: Backend, monitor_id: str, source: Source, request: JobRequest
     )
 
 
-def let_go(record: Record) -> Step:
+def let_go(record: Record) -> Update:
     dataset_id = record.state.baseline.dataset_id
     return datasets.let_go(dataset_id, record.id) if dataset_id else NOTHING
 
@@ -95,13 +94,15 @@ def replace_baseline(
         change.set(**new.fields, judged=None, verdict=None, verdict_check_id=None)
         if not _watches_no_more(backend, record.state, source, request):
             change.set(waiting=None)
-        new.submit(backend, change.step(), idempotency)
+        new.submit(backend, change.update(), idempotency)
 
     records.change(backend, tenant, id, once)
     return records.get(backend, tenant, id)
 
 
-def _resolve(backend: Backend, record: Record, asked: BaselineRequest) -> tuple[Source, JobRequest]:
+def _resolve(
+    backend: Backend, record: Record, asked: BaselineRequest
+) -> tuple[RequestedTable, JobRequest]:
     given = {name: getattr(asked, name) for name in asked.model_fields_set - {"data", "dataset_id"}}
     present = records.request_of(backend, record.state)
     if asked.dataset_id or asked.data:
@@ -109,7 +110,7 @@ def _resolve(backend: Backend, record: Record, asked: BaselineRequest) -> tuple[
         if asked.target is not None:
             return source, asked
     elif window := records.latest_window(backend, record.state):
-        source = Source(window, [], record.tenant, None)
+        source = RequestedTable(window, [], record.tenant, None)
         present = rows.for_window(present, window, record.state.baseline.task)
     else:
         raise Conflict(
@@ -127,7 +128,9 @@ def _resolve(backend: Backend, record: Record, asked: BaselineRequest) -> tuple[
         ) from None
 
 
-def _watches_no_more(backend: Backend, state: State, source: Source, request: JobRequest) -> bool:
+def _watches_no_more(
+    backend: Backend, state: State, source: RequestedTable, request: JobRequest
+) -> bool:
     """Waiting rows hold only the columns that were watched, and would seem to lack any others."""
     before = records.request_of(backend, state)
     names = backend.files.table(state.baseline_file).names

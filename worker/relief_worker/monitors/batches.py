@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from relief_core.data.table import ColumnType
 from relief_core.errors import InputError
 from relief_core.reading.limits import TooLarge
-from relief_worker.datasets.sources import Source, keep_table
 from relief_worker.errors import NotFound, TooBusy
 from relief_worker.monitors import records, rows
 from relief_worker.monitors.changes import Change
 from relief_worker.monitors.models import Batch, BatchRequest
 from relief_worker.monitors.records import Record
-from relief_worker.store import clock, keys
+from relief_worker.store import clock, keys, updates
 from relief_worker.store.backend import Backend
-from relief_worker.store.database import NOTHING, Step, new_id, write
+from relief_worker.store.database import new_id
+from relief_worker.store.updates import NOTHING, Update
 from relief_worker.store.work import Idempotency
 
 RECEIPTS_KEPT = 1_000
@@ -48,7 +48,7 @@ def add(
     n_rows = len(rows.labelled(source.table, record.state.baseline.target))
     _check_room(backend, record, source)
     file = f"{monitor_id}/{id}"
-    keep = keep_table(backend, file, source.table)
+    keep = backend.files.put_table(file, source.table)
 
     def once(record: Record) -> Batch:
         if first := _repeated(backend, record, idempotency):
@@ -58,8 +58,8 @@ def add(
         batch = Batch(
             id=id, monitor_id=monitor_id, rows=n_rows, pending_rows=total, notes=source.notes
         )
-        step = _appended(backend, record, Pending(file, n_rows)) + keep
-        backend.database.apply(step + _receipt(backend, record, batch, idempotency))
+        update = _appended(backend, record, Pending(file, n_rows)) + keep
+        backend.database.apply(update + _receipt(backend, record, batch, idempotency))
         return batch
 
     try:
@@ -69,9 +69,9 @@ def add(
         raise
 
 
-def _check_room(backend: Backend, record: Record, source: Source) -> None:
+def _check_room(backend: Backend, record: Record, source: RequestedTable) -> None:
     settings, table = backend.settings, source.table
-    if backend.database.redis.llen(keys.BATCHES + record.id) >= settings.max_batches:
+    if backend.database.length(keys.BATCHES + record.id) >= settings.max_batches:
         raise TooBusy(
             f"{settings.max_batches:,} batches wait for a check, which is the limit "
             "(RELIEF_MAX_BATCHES). Run a check, or give the monitor a schedule."
@@ -84,23 +84,23 @@ def _check_room(backend: Backend, record: Record, source: Source) -> None:
         )
 
 
-def _appended(backend: Backend, record: Record, batch: Pending) -> Step:
+def _appended(backend: Backend, record: Record, batch: Pending) -> Update:
     """It leaves the revision alone, so that a stream of batches cannot starve a check."""
-    now, total = clock.now(backend), str(record.batch_rows + batch.rows)
-    step = record.unchanged() + Step(requires=((record.key, "batch_rows", str(record.batch_rows)),))
-    step += write("RPUSH", keys.BATCHES + record.id, f"{batch.file} {batch.rows}")
-    step += write("HSET", record.key, "batch_rows", total, "batch_at", clock.to_stored(now))
+    now, total = backend.database.now(), record.batch_rows + batch.rows
+    update = record.unchanged() + updates.expect(record.key, batch_rows=record.batch_rows)
+    update += updates.append(keys.BATCHES + record.id, f"{batch.file} {batch.rows}")
+    update += updates.put(record.key, batch_rows=total, batch_at=clock.to_stored(now))
     schedule = record.state.options.schedule
     if schedule and schedule.new_rows_fraction:
-        step += record.run_next(record.state.first_run(now, record.pending_rows + batch.rows))
-    return step
+        update += record.run_next(record.state.first_run(now, record.pending_rows + batch.rows))
+    return update
 
 
 def _repeated(backend: Backend, record: Record, idempotency: Idempotency | None) -> Batch | None:
     if idempotency is None:
         return None
-    receipt = backend.database.redis.hget(keys.RECEIPTS + record.id, idempotency.key)
-    if receipt is None:
+    receipt = backend.database.field(keys.RECEIPTS + record.id, idempotency.key)
+    if not receipt:
         return None
     id, fingerprint, json = receipt.split(" ", 2)
     if fingerprint != idempotency.fingerprint:
@@ -113,31 +113,33 @@ def _repeated(backend: Backend, record: Record, idempotency: Idempotency | None)
 
 def _receipt(
     backend: Backend, record: Record, batch: Batch, idempotency: Idempotency | None
-) -> Step:
+) -> Update:
     """A receipt begins with the batch's id, so receipts sort by age."""
     if idempotency is None:
         return NOTHING
-    redis, key = backend.database.redis, keys.RECEIPTS + record.id
+    database, key = backend.database, keys.RECEIPTS + record.id
     receipt = f"{batch.id} {idempotency.fingerprint} {batch.model_dump_json()}"
-    step = Step((("HSET", key, idempotency.key, receipt),), ((key, idempotency.key, ""),))
-    if redis.hlen(key) >= 2 * RECEIPTS_KEPT:
-        receipts = redis.hgetall(key)
-        step += write("HDEL", key, *sorted(receipts, key=receipts.get)[:RECEIPTS_KEPT])
-    return step
+    update = updates.expect(key, **{idempotency.key: ""}) + updates.put(
+        key, **{idempotency.key: receipt}
+    )
+    if database.field_count(key) >= 2 * RECEIPTS_KEPT:
+        receipts = database.record(key)
+        update += updates.unset(key, *sorted(receipts, key=receipts.__getitem__)[:RECEIPTS_KEPT])
+    return update
 
 
 def pending(backend: Backend, monitor_id: str, through: str | None) -> list[Pending]:
     """The batches up to the list's entry `through`. None are left if that one has gone."""
-    entries = backend.database.redis.lrange(keys.BATCHES + monitor_id, 0, -1) if through else []
+    entries = backend.database.items(keys.BATCHES + monitor_id) if through else []
     wanted = entries[: entries.index(through) + 1] if through in entries else []
     return [Pending(file, int(count)) for file, count in map(str.split, wanted)]
 
 
-def taken(record: Record, batches: list[Pending]) -> Step:
+def taken(record: Record, batches: list[Pending]) -> Update:
     """Removes the oldest batches."""
-    step = write("LTRIM", keys.BATCHES + record.id, str(len(batches)), "-1")
-    step += write("HINCRBY", record.key, "batch_rows", str(-sum(batch.rows for batch in batches)))
-    return step + records.drop(*(batch.file for batch in batches))
+    update = updates.remove_first(keys.BATCHES + record.id, len(batches))
+    update += updates.increase(record.key, "batch_rows", -sum(batch.rows for batch in batches))
+    return update + updates.discard(*(batch.file for batch in batches))
 
 
 def discard(backend: Backend, tenant: str, monitor_id: str) -> None:
@@ -145,7 +147,7 @@ def discard(backend: Backend, tenant: str, monitor_id: str) -> None:
 
     def once(record: Record) -> None:
         change = Change(backend, record)
-        newest = backend.database.redis.lindex(keys.BATCHES + monitor_id, -1)
+        newest = backend.database.item(keys.BATCHES + monitor_id, -1)
         change.add(taken(record, pending(backend, monitor_id, newest)))
         change.set(waiting=None)
         change.commit()

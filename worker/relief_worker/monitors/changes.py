@@ -1,17 +1,17 @@
-"""One change to a monitor, gathered piece by piece and committed as one step."""
+"""One change to a monitor, gathered piece by piece and committed as one update."""
 
 import secrets
 from collections.abc import Sequence
 
 from relief_core.data.table import Table
 from relief_core.drift import Finding
-from relief_worker.datasets.sources import keep_table
-from relief_worker.monitors import alerts, records
+from relief_worker.monitors import alerts
 from relief_worker.monitors.models import Alert, AlertKind, Ending
-from relief_worker.monitors.records import Record, Rows
-from relief_worker.store import clock, keys
+from relief_worker.monitors.records import Record, StoredRows
+from relief_worker.store import keys, updates
 from relief_worker.store.backend import Backend
-from relief_worker.store.database import NOTHING, Step, new_id, write
+from relief_worker.store.database import new_id
+from relief_worker.store.updates import NOTHING, Update
 
 FINDINGS_SHOWN = 50
 
@@ -21,25 +21,25 @@ class Change:
         self.backend = backend
         self.record = record
         self.state = record.state
-        self._step = NOTHING
+        self._update = NOTHING
 
-    def add(self, step: Step) -> None:
-        self._step += step
+    def add(self, update: Update) -> None:
+        self._update += update
 
     def set(self, **fields: object) -> None:
         self.state = self.state.model_copy(update=fields)
 
-    def step(self) -> Step:
+    def update(self) -> Update:
         """Holds only if the monitor is still as it was read. Files it no longer needs go."""
         unused = self.record.state.files() - self.state.files()
-        return self.record.save(self.state) + self._step + records.drop(*unused)
+        return self.record.save(self.state) + self._update + updates.discard(*unused)
 
     def commit(self) -> None:
-        records.apply(self.backend, self.step())
+        self.backend.files.apply(self.update())
 
-    def keep(self, table: Table, count: int) -> Rows:
-        rows = Rows(file=f"{self.record.id}/{secrets.token_hex(8)}", count=count)
-        self.add(keep_table(self.backend, rows.file, table))
+    def keep(self, table: Table, count: int) -> StoredRows:
+        rows = StoredRows(file=f"{self.record.id}/{secrets.token_hex(8)}", count=count)
+        self.add(self.backend.files.put_table(rows.file, table))
         return rows
 
     def is_open(self, kind: AlertKind) -> bool:
@@ -59,11 +59,11 @@ class Change:
             features=[finding.feature for finding in shown],
             findings=shown,
             check_id=check_id,
-            opened_at=clock.now(self.backend),
+            opened_at=self.backend.database.now(),
         )
         self.add(alerts.opening(self.backend, self.record, alert))
         alerted = keys.ALERTED + self.record.id
-        self.add(Step(tuple(("SADD", alerted, finding.feature) for finding in findings)))
+        self.add(updates.include(alerted, *(finding.feature for finding in findings)))
         self.set(open_alerts={**self.state.open_alerts, alert.id: kind})
 
     def close_alerts(self, kind: AlertKind, because: Ending = "recovered") -> None:
@@ -72,5 +72,5 @@ class Change:
             self.add(alerts.closing(self.backend, self.record, id, because))
             del still_open[id]
         if kind == "drift":
-            self.add(write("DEL", keys.ALERTED + self.record.id))
+            self.add(updates.erase(keys.ALERTED + self.record.id))
         self.set(open_alerts=still_open)

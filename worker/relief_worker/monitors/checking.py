@@ -6,11 +6,11 @@ from relief_core.data.notes import Note
 from relief_core.data.table import Table
 from relief_core.drift import DriftReport, check_drift
 from relief_core.errors import InputError
-from relief_worker.execution.attempts import Attempt, Outcome, Postponed
+from relief_worker.execution.attempts import Attempt, Completion, Postponed
 from relief_worker.monitors import alerting, batches, checks, downloads, records, rows
 from relief_worker.monitors.changes import Change
 from relief_worker.monitors.checks import CheckPayload
-from relief_worker.monitors.records import Record, Rows
+from relief_worker.monitors.records import Record, StoredRows
 from relief_worker.monitors.rows import Frame
 from relief_worker.store import keys, metrics
 from relief_worker.store.presence import present
@@ -22,11 +22,11 @@ LARGE_BATCHES = 200
 BYTES_PER_FETCHED_CELL = 4
 
 
-def run_check(attempt: Attempt) -> Outcome:
+def run_check(attempt: Attempt) -> Completion:
     backend, id = attempt.backend, checks.monitor_of(attempt.work)
     payload = CheckPayload.model_validate_json(attempt.payload())
     file = downloads.downloaded(attempt) if payload.fetches else None
-    has_turn = backend.database.redis.lindex(keys.TURNS + id, 0) == attempt.work.id
+    has_turn = backend.database.item(keys.TURNS + id, 0) == attempt.work.id
     record = records.find(backend, id)
     if record is None or not has_turn:
         raise Postponed
@@ -49,7 +49,7 @@ class _Check:
         self._change = Change(attempt.backend, record)
         self._notes: list[Note] = []
 
-    def outcome(self, file: Path | None, last_batch: str | None) -> Outcome:
+    def outcome(self, file: Path | None, last_batch: str | None) -> Completion:
         id, change = self._attempt.work.id, self._change
         pushed = batches.pending(self._backend, self._record.id, last_batch)
         report, had_rows = self._nothing_new(), False
@@ -67,7 +67,7 @@ class _Check:
         for kind in {finding.kind for finding in report.findings}:
             change.add(metrics.count("drift_findings", kind=kind))
         report = report.model_copy(update={"notes": [*report.notes, *self._notes]})
-        return Outcome(report.model_dump_json().encode(), change.step())
+        return Completion(report.model_dump_json().encode(), change.update())
 
     def _make_room(self, file: Path | None, n_batches: int) -> None:
         """Checks run in the short pool, to be on time. Large ones leave a slot of it free."""
@@ -79,11 +79,10 @@ class _Check:
             n_rows += file.stat().st_size // (BYTES_PER_FETCHED_CELL * state.width)
         if n_rows > LARGE_ROWS or n_rows * state.width > LARGE_CELLS or n_batches > LARGE_BATCHES:
             slots = len(present(self._backend, "short")) * (self._backend.settings.short_slots - 1)
-            id = self._attempt.work.id
-            if not self._backend.database.run("admit_large", id=id, most=max(slots, 1)):
+            if not self._backend.work.admit_large(self._attempt.work.id, max(slots, 1)):
                 raise Postponed
 
-    def _stored(self, stored: Rows | None) -> list[Table]:
+    def _stored(self, stored: StoredRows | None) -> list[Table]:
         return [self._backend.files.table(stored.file)] if stored else []
 
     def _fetched(self, frame: Frame, file: Path | None) -> list[Table]:

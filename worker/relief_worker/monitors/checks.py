@@ -9,9 +9,10 @@ from relief_worker.execution.states import state_of
 from relief_worker.monitors import records
 from relief_worker.monitors.models import Check, Trigger
 from relief_worker.monitors.records import Record
-from relief_worker.store import keys
+from relief_worker.store import keys, updates
 from relief_worker.store.backend import Backend
-from relief_worker.store.database import Step, new_id, write
+from relief_worker.store.database import new_id
+from relief_worker.store.updates import Update
 from relief_worker.store.work import Idempotency, Order, Work
 
 KIND = "check"
@@ -44,7 +45,7 @@ def submit(
     def once(record: Record) -> Work:
         if first := backend.work.repeated(tenant, idempotency):
             return first
-        if backend.database.redis.llen(keys.TURNS + monitor_id) >= MOST_UNFINISHED:
+        if backend.database.length(keys.TURNS + monitor_id) >= MOST_UNFINISHED:
             raise TooBusy(
                 f"This monitor has {MOST_UNFINISHED} unfinished checks, which is the limit. "
                 "Wait for one with `?wait=`, or cancel some."
@@ -58,22 +59,22 @@ def start(
     backend: Backend,
     record: Record,
     trigger: Trigger,
-    step: Step,
+    update: Update,
     idempotency: Idempotency | None = None,
     request_id: str = "",
 ) -> Work:
-    """Queues a check together with `step`, and trims the history."""
+    """Queues a check together with `update`, and trims the history."""
     id, turns = new_id(KIND), keys.TURNS + record.id
     payload = CheckPayload(
-        last_batch=backend.database.redis.lindex(keys.BATCHES + record.id, -1),
+        last_batch=backend.database.item(keys.BATCHES + record.id, -1) or None,
         fetches=record.state.options.source_url is not None,
     )
-    kept_for = str(round(backend.settings.history_seconds * 1000))
-    step += write("RPUSH", turns, id) + write("HSET", keys.WORK + id, "ttl", kept_for)
-    on_end = write("LREM", turns, "1", id) + write("SREM", keys.LARGE, id)
+    kept_for = round(backend.settings.history_seconds * 1000)
+    update += updates.append(turns, id) + updates.put(keys.WORK + id, ttl=kept_for)
+    on_end = updates.remove(turns, id) + updates.exclude(keys.LARGE, id)
     if payload.fetches:
-        step += write("ZADD", keys.DOWNLOADS, "0", id)
-        on_end += write("ZREM", keys.DOWNLOADS, id) + records.drop(download_folder(id))
+        update += updates.schedule(keys.DOWNLOADS, id)
+        on_end += updates.unschedule(keys.DOWNLOADS, id) + updates.discard(download_folder(id))
     order = Order(
         id=id,
         kind=KIND,
@@ -84,8 +85,8 @@ def start(
         summary=json.dumps({"monitor_id": record.id, "trigger": trigger}),
         request_id=request_id,
         idempotency=idempotency,
-        on_submit=step,
-        on_end=on_end + write("ZADD", keys.UNSETTLED, "0", id),
+        on_submit=update,
+        on_end=on_end + updates.schedule(keys.UNSETTLED, id),
         on_delete=settled(id),
     )
     work = backend.work.submit(order)
@@ -93,9 +94,9 @@ def start(
     return work
 
 
-def settled(id: str) -> Step:
+def settled(id: str) -> Update:
     """Says that the monitor has taken account of how this check ended."""
-    return write("ZREM", keys.UNSETTLED, id)
+    return updates.unschedule(keys.UNSETTLED, id)
 
 
 def download_folder(id: str) -> str:
@@ -104,8 +105,7 @@ def download_folder(id: str) -> str:
 
 def _trim(backend: Backend, record: Record) -> None:
     """Spares the latest verdict, however many idle checks have followed it."""
-    key, kept = keys.LISTING + listing(record.id), backend.settings.max_history
-    for id in backend.database.redis.zrange(key, 0, -kept - 1):
+    for id in backend.database.listed(listing(record.id), but_newest=backend.settings.max_history):
         if id != record.state.verdict_check_id and (work := backend.work.find(id)) and work.ended:
             backend.work.delete(id)
 

@@ -9,9 +9,10 @@ from relief_worker.monitors.changes import Change
 from relief_worker.monitors.models import Monitor, MonitorOptions, MonitorPatch, MonitorRequest
 from relief_worker.monitors.records import Record, State
 from relief_worker.settings import Settings
-from relief_worker.store import clock, keys
+from relief_worker.store import keys, updates
 from relief_worker.store.backend import Backend
-from relief_worker.store.database import Stale, delist, enlist, new_id, write
+from relief_worker.store.database import new_id
+from relief_worker.store.updates import Stale
 from relief_worker.store.work import Idempotency
 
 
@@ -23,15 +24,17 @@ def create(
         options = MonitorOptions(**{name: value for name, value in request if name != "baseline"})
         _check(options, request.model_fields_set, backend.settings)
         _check_count(backend, tenant)
-        id, now = new_id("monitor"), clock.now(backend)
+        id, now = new_id("monitor"), backend.database.now()
         source = request.baseline.open(backend, tenant)
         draft = baselines.draft(backend, id, source, request.baseline)
         state = State.model_validate({"created_at": now, "options": options, **draft.fields})
         record = Record(id, tenant, 0, state)
-        step = record.save(state) + write("HSET", record.key, "tenant", tenant, "batch_rows", "0")
-        step += enlist(records.listing(tenant), id) + record.run_next(state.first_run(now, 0))
+        update = record.save(state) + updates.put(record.key, tenant=tenant, batch_rows=0)
+        update += updates.enlist(records.listing(tenant), id) + record.run_next(
+            state.first_run(now, 0)
+        )
         try:
-            job = draft.submit(backend, step, idempotency)
+            job = draft.submit(backend, update, idempotency)
         except Stale:
             raise NotFound.of("dataset", str(source.dataset_id)) from None
     return records.get(backend, tenant, str(Job.of(job).monitor_id))
@@ -39,7 +42,7 @@ def create(
 
 def _check_count(backend: Backend, tenant: str) -> None:
     most = backend.settings.max_monitors
-    if backend.database.redis.zcard(keys.LISTING + records.listing(tenant)) >= most:
+    if backend.database.size(keys.LISTING + records.listing(tenant)) >= most:
         raise Conflict(
             f"You have {most:,} monitors, which is the limit (RELIEF_MAX_MONITORS). Delete one."
         )
@@ -61,7 +64,7 @@ def _check(options: MonitorOptions, given: set[str], settings: Settings) -> None
         )
 
 
-def update(backend: Backend, tenant: str, id: str, patch: MonitorPatch) -> Monitor:
+def amend(backend: Backend, tenant: str, id: str, patch: MonitorPatch) -> Monitor:
     def once(record: Record) -> None:
         old, change = record.state.options, Change(backend, record)
         given = {name: getattr(patch, name) for name in patch.model_fields_set}
@@ -73,7 +76,7 @@ def update(backend: Backend, tenant: str, id: str, patch: MonitorPatch) -> Monit
         _check(new, set(given), backend.settings)
         change.set(options=new)
         if (new.schedule, new.paused) != (old.schedule, old.paused):
-            first = change.state.first_run(clock.now(backend), record.pending_rows)
+            first = change.state.first_run(backend.database.now(), record.pending_rows)
             change.add(record.run_next(first))
         change.commit()
 
@@ -82,12 +85,12 @@ def update(backend: Backend, tenant: str, id: str, patch: MonitorPatch) -> Monit
 
 
 def delete(backend: Backend, tenant: str, id: str) -> None:
-    """Without its revision a monitor is gone, and no step can add to it."""
+    """Without its revision a monitor is gone, and no update can add to it."""
 
     def once(record: Record) -> None:
-        step = record.unchanged() + write("HDEL", record.key, "revision") + record.run_next(None)
-        step += delist(records.listing(tenant), id) + baselines.let_go(record)
-        backend.database.apply(step + write("ZADD", keys.DELETED, "0", id))
+        update = record.unchanged() + updates.unset(record.key, "revision") + record.run_next(None)
+        update += updates.delist(records.listing(tenant), id) + baselines.let_go(record)
+        backend.database.apply(update + updates.schedule(keys.DELETED, id))
 
     records.change(backend, tenant, id, once)
     _purge(backend, id)
@@ -100,17 +103,16 @@ def purge_deleted(backend: Backend) -> None:
 
 
 def _purge(backend: Backend, id: str) -> None:
-    redis = backend.database.redis
-    if not (fields := redis.hgetall(keys.MONITOR + id)):
+    if not (fields := backend.database.record(keys.MONITOR + id)):
         return
     record = records.parse(id, fields)
     for listing in (baselines.listing(id), checks.listing(id)):
-        for work in redis.zrevrange(keys.LISTING + listing, 0, -1):
+        for work in reversed(backend.database.listed(listing)):
             backend.work.delete(work)
-    for alert in redis.zrange(keys.LISTING + alerts.listing(record.tenant, id), 0, -1):
+    for alert in backend.database.listed(alerts.listing(record.tenant, id)):
         backend.database.apply(alerts.deletion(backend, record, alert))
     owned = (prefix + id for prefix in (keys.MONITOR, keys.BATCHES, keys.RECEIPTS, keys.ALERTED))
     backend.database.apply(
-        write("DEL", *owned) + write("ZREM", keys.DELETED, id) + records.drop(id)
+        updates.erase(*owned) + updates.unschedule(keys.DELETED, id) + updates.discard(id)
     )
     backend.files.discard(id)

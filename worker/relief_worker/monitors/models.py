@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import ConfigDict, Field, ValidationInfo, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from relief_core.data.model import Model, for_example
 from relief_core.data.notes import Note
@@ -142,11 +142,6 @@ class Monitor(MonitorOptions):
 class InlineBatch(InlineTable):
     """Rows sent in the request. The baseline says which columns are categories."""
 
-    @model_validator(mode="after")
-    def _read_when_parsed(self, info: ValidationInfo) -> Self:
-        """Not yet: `BatchRequest.read` does that, once the baseline is known."""
-        return self
-
 
 class BatchRequest(TableRequest):
     """New labelled rows, in the order in which they happened."""
@@ -157,9 +152,7 @@ class BatchRequest(TableRequest):
     """The rows themselves. Give this or `dataset_id`."""
 
     def read(self, limits: TableLimits, types: dict[str, ColumnType]) -> Self:
-        if self.data:
-            self.data.read(limits, types)
-        return self
+        return self.model_copy(update={"data": self.data and self.data.read(limits, types)})
 
 
 class Batch(Model):

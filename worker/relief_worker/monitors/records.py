@@ -14,16 +14,16 @@ from relief_worker.errors import NotFound
 from relief_worker.execution.outbound import masked
 from relief_worker.monitors.models import AlertKind, Baseline, Monitor, MonitorOptions
 from relief_worker.monitors.rows import last
-from relief_worker.store import clock, keys
+from relief_worker.store import clock, keys, updates
 from relief_worker.store.backend import Backend
-from relief_worker.store.database import Stale, Step, write
+from relief_worker.store.updates import Stale, Update
 
 Reply = TypeVar("Reply")
 
 URL_FIELDS = ("source_url", "webhook_url")
 
 
-class Rows(Model):
+class StoredRows(Model):
     """A stored table. `count` is how many of its last rows are the ones in question."""
 
     file: str
@@ -40,9 +40,13 @@ class State(Model):
     width: int  # the baseline's columns
     request: str  # the baseline's `ScoreRequest`, for `Files.document`
 
-    waiting: Rows | None = None  # taken by checks that reached no verdict
-    judged: Rows | None = None  # the latest verdict's window, after any rows that slid out of it
-    fetched: Rows | None = None  # the source's latest file, after earlier rows that it has dropped
+    waiting: StoredRows | None = None  # taken by checks that reached no verdict
+    judged: StoredRows | None = (
+        None  # the latest verdict's window, after any rows that slid out of it
+    )
+    fetched: StoredRows | None = (
+        None  # the source's latest file, after earlier rows that it has dropped
+    )
     fetched_under: str | None = None  # the baseline's job at that time
 
     verdict: Verdict | None = None
@@ -86,18 +90,18 @@ class Record:
     def pending_rows(self) -> int:
         return self.batch_rows + (self.state.waiting.count if self.state.waiting else 0)
 
-    def unchanged(self) -> Step:
-        return Step(requires=((self.key, "revision", str(self.revision or "")),))
+    def unchanged(self) -> Update:
+        return updates.expect(self.key, revision=self.revision or "")
 
-    def save(self, state: State) -> Step:
-        revision, json = str(self.revision + 1), state.model_dump_json()
-        return self.unchanged() + write("HSET", self.key, "revision", revision, "state", json)
+    def save(self, state: State) -> Update:
+        revision, json = self.revision + 1, state.model_dump_json()
+        return self.unchanged() + updates.put(self.key, revision=revision, state=json)
 
-    def run_next(self, at: datetime | None) -> Step:
+    def run_next(self, at: datetime | None) -> Update:
         if at is None:
-            return write("HDEL", self.key, "next_run") + write("ZREM", keys.SCHEDULE, self.id)
-        due = clock.to_stored(at)
-        return write("HSET", self.key, "next_run", due) + write("ZADD", keys.SCHEDULE, due, self.id)
+            return updates.unset(self.key, "next_run") + updates.unschedule(keys.SCHEDULE, self.id)
+        due = updates.schedule(keys.SCHEDULE, self.id, at)
+        return due + updates.put(self.key, next_run=clock.to_stored(at))
 
     def shown(self) -> Monitor:
         state = self.state
@@ -121,7 +125,7 @@ def listing(tenant: str) -> str:
 
 
 def find(backend: Backend, id: str) -> Record | None:
-    fields = backend.database.redis.hgetall(keys.MONITOR + id)
+    fields = backend.database.record(keys.MONITOR + id)
     return parse(id, fields) if "revision" in fields else None
 
 
@@ -160,20 +164,6 @@ def change(backend: Backend, tenant: str, id: str, how: Callable[[Record], Reply
     while True:
         with suppress(Stale):
             return how(load(backend, tenant, id))
-
-
-def apply(backend: Backend, step: Step) -> None:
-    """Runs a step, or deletes the files that it would have kept."""
-    try:
-        backend.database.apply(step)
-    except Stale:
-        backend.files.abandon(step)
-        raise
-
-
-def drop(*files: str) -> Step:
-    """Hands files or folders to the sweep."""
-    return Step(tuple(("ZADD", keys.GARBAGE, "0", file) for file in files))
 
 
 def request_of(backend: Backend, state: State) -> ScoreRequest:

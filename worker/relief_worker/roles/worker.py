@@ -6,19 +6,22 @@ from threading import Event
 
 from celery import signals
 from filelock import FileLock
-from redis import RedisError
 
 from relief_core.warm_up import warm_up
-from relief_worker.execution.attempts import perform
+from relief_worker.errors import Unavailable
+from relief_worker.execution.attempts import Handler, perform
 from relief_worker.execution.heartbeat import draining
 from relief_worker.execution.periodic import repeat
 from relief_worker.jobs import scoring
 from relief_worker.logs import log
-from relief_worker.roles.kinds import KINDS
+from relief_worker.monitors.checking import run_check
 from relief_worker.store import keys
 from relief_worker.store.backend import Backend
 from relief_worker.store.broker import Queue
 from relief_worker.store.presence import NODE, announce, withdraw
+
+# The function that does each kind of work.
+KINDS: dict[str, Handler] = {"job": scoring.score_job, "check": run_check}
 
 
 def run_worker(backend: Backend, queue: Queue) -> None:
@@ -51,7 +54,7 @@ def run_worker(backend: Backend, queue: Queue) -> None:
         redirect_stdouts=False,
         quiet=True,
     ).start()
-    with suppress(RedisError):
+    with suppress(Unavailable):
         withdraw(backend, queue)
 
 

@@ -1,9 +1,8 @@
 """The connections that one process holds."""
 
 from obstore.exceptions import BaseError
-from redis import RedisError
 
-from relief_worker.errors import DiskFull, SetupError
+from relief_worker.errors import DiskFull, SetupError, Unavailable
 from relief_worker.logs import log
 from relief_worker.settings import Settings
 from relief_worker.store.broker import Broker
@@ -39,6 +38,6 @@ def connect(settings: Settings) -> Backend:
         log.warning(str(error))
     try:
         backend.database.check_format()
-    except RedisError as error:
-        log.warning("Redis does not answer yet", cause=type(error).__name__)
+    except Unavailable as error:
+        log.warning(str(error))
     return backend

@@ -1,69 +1,31 @@
-"""The Redis connection, and the atomic steps that are run on it."""
+"""The Redis connection, with the reads and the atomic updates that are made on it."""
 
 import json
 import secrets
 import time
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from importlib.resources import files
-from typing import Any, TypeAlias
+from typing import Any
 
 from redis import Redis, exceptions
+from redis.asyncio import Redis as AsyncRedis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from relief_worker.errors import SetupError
-from relief_worker.store import keys
+from relief_worker.errors import DatabaseDown, DatabaseFull, SetupError, Unavailable
+from relief_worker.store import clock, keys
+from relief_worker.store.updates import NOTHING, Stale, Update
 
 FORMAT_VERSION = "1"
 TIMEOUT_SECONDS = 3
-# The errors that pass by themselves, unlike a command that Redis will always refuse.
-OUTAGES = (
-    exceptions.ConnectionError,
-    exceptions.TimeoutError,
-    exceptions.OutOfMemoryError,
-    exceptions.ReadOnlyError,
-)
-
-Command: TypeAlias = tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Step:
-    """Redis commands that ride on a change of state: all of it happens, or none.
-
-    `requires` lists (hash key, field, value), where "" stands for an absent field. If one does not
-    hold, nothing is written and `Stale` is raised.
-    """
-
-    writes: tuple[Command, ...] = ()
-    requires: tuple[tuple[str, str, str], ...] = ()
-
-    def __add__(self, other: "Step") -> "Step":
-        return Step(self.writes + other.writes, self.requires + other.requires)
-
-
-NOTHING = Step()
-
-
-class Stale(Exception):
-    """What a `Step` requires no longer holds."""
-
-
-def write(*command: str) -> Step:
-    return Step((command,))
+_OUTAGES = (exceptions.ConnectionError, exceptions.TimeoutError, exceptions.ReadOnlyError)
 
 
 def new_id(kind: str) -> str:
     """Ids of one kind sort by age, so a list needs no other index."""
     return f"{kind}_{time.time_ns() // 1000:014x}{secrets.token_hex(6)}"
-
-
-def enlist(listing: str, id: str) -> Step:
-    return write("ZADD", keys.LISTING + listing, "0", id)
-
-
-def delist(listing: str, id: str) -> Step:
-    return write("ZREM", keys.LISTING + listing, id)
 
 
 def _scripts() -> dict[str, str]:
@@ -80,11 +42,29 @@ def _scripts() -> dict[str, str]:
     return {name: prelude + source for name, source in sources.items()}
 
 
+@contextmanager
+def _own_errors() -> Iterator[None]:
+    try:
+        yield
+    except exceptions.OutOfMemoryError as error:
+        raise DatabaseFull(
+            "Redis is full. Delete jobs or datasets, or raise its maxmemory."
+        ) from error
+    except _OUTAGES as error:
+        raise DatabaseDown(
+            "Redis does not answer or takes no writes. Try again shortly, and check that it runs."
+        ) from error
+    except exceptions.RedisError as error:
+        raise Unavailable(f"Redis refuses this service: {error}") from error
+
+
 class Database:
+    """Reads give "" for a field or an item that is absent."""
+
     def __init__(self, url: str) -> None:
+        self._url = url
         # No retries: a request should hear at once that Redis is down, and workers have their own.
-        # redis-py types every reply as "a value or an awaitable", so the client is left untyped.
-        self.redis: Any = Redis.from_url(
+        self._redis: Any = Redis.from_url(
             url,
             decode_responses=True,
             protocol=2,
@@ -92,37 +72,111 @@ class Database:
             socket_connect_timeout=TIMEOUT_SECONDS,
             retry=Retry(NoBackoff(), 0),
         )
-        self._scripts = {name: self.redis.register_script(lua) for name, lua in _scripts().items()}
+        self._scripts = {name: self._redis.register_script(lua) for name, lua in _scripts().items()}
 
-    def run(self, script: str, step: Step = NOTHING, **arguments: object) -> Any:
-        """Runs lua/`script`.lua, which sees `arguments` and `step` in its table `args`."""
-        reply = self._scripts[script](args=[json.dumps({**arguments, **vars(step)})])
+    def close(self) -> None:
+        self._redis.close()
+
+    def answers(self) -> bool:
+        with suppress(Unavailable):
+            return bool(self._call("PING"))
+        return False
+
+    def _call(self, *command: object) -> Any:
+        with _own_errors():
+            return self._redis.execute_command(*command)
+
+    def run(self, script: str, update: Update = NOTHING, **arguments: object) -> Any:
+        """Runs lua/`script`.lua, which sees `arguments` and `update` in `args`. For store/ only."""
+        with _own_errors():
+            reply = self._scripts[script](args=[json.dumps({**arguments, **vars(update)})])
         if reply == "stale":
             raise Stale
         return reply
 
-    def apply(self, step: Step) -> None:
-        self.run("apply", step)
+    def apply(self, update: Update) -> None:
+        self.run("apply", update)
 
-    def schedule(self, key: str, member: str, seconds: float) -> None:
-        """Puts `member` in a sorted set, due `seconds` from now."""
-        self.run("schedule", key=key, member=member, delay=round(seconds * 1000))
+    def apply_if_empty(self, set: str, update: Update) -> str | None:
+        """Returns a member of the set instead, if it has any."""
+        return self.run("apply_if_empty", update, key=set) or None
 
-    def due(self, key: str, limit: int = 500) -> list[str]:
-        """The members of a sorted set whose time has come."""
-        return list(self.run("due", key=key, limit=limit))
+    def now(self) -> datetime:
+        """By Redis's clock, which is the one that everything due goes by."""
+        seconds, microseconds = self._call("TIME")
+        return clock.from_stored(seconds * 1000 + microseconds // 1000)
+
+    def record(self, key: str) -> dict[str, str]:
+        return dict(self._call("HGETALL", key))
+
+    def records(self, many_keys: Iterable[str]) -> list[dict[str, str]]:
+        with _own_errors(), self._redis.pipeline(transaction=False) as pipeline:
+            for key in many_keys:
+                pipeline.hgetall(key)
+            return list(pipeline.execute())
+
+    def fields(self, record: str, *names: str) -> list[str]:
+        return [value or "" for value in self._call("HMGET", record, *names)]
+
+    def field(self, record: str, name: str) -> str:
+        return self.fields(record, name)[0]
+
+    def field_count(self, record: str) -> int:
+        return int(self._call("HLEN", record))
+
+    def members(self, set: str) -> frozenset[str]:
+        return frozenset(self._call("SMEMBERS", set))
+
+    def items(self, list_key: str) -> list[str]:
+        return list(self._call("LRANGE", list_key, 0, -1))
+
+    def item(self, list: str, index: int) -> str:
+        return self._call("LINDEX", list, index) or ""
+
+    def length(self, list: str) -> int:
+        return int(self._call("LLEN", list))
+
+    def size(self, schedule: str) -> int:
+        return int(self._call("ZCARD", schedule))
+
+    def due(self, schedule: str, limit: int = 500) -> list[str]:
+        return list(self.run("due", key=schedule, limit=limit))
+
+    def lease_due(self, schedule: str, held: list[str], seconds: float) -> list[str]:
+        """The members that are due. They, and those `held`, next come due `seconds` from now."""
+        return list(self.run("lease_due", key=schedule, held=held, lease=round(seconds * 1000)))
+
+    def release(self, schedule: str, held: list[str]) -> None:
+        """Makes leased members due again."""
+        self.apply(Update(tuple(("ZADD", schedule, "XX", "0", member) for member in held)))
+
+    def listed(self, listing: str, but_newest: int = 0) -> list[str]:
+        """Ids, oldest first."""
+        return list(self._call("ZRANGE", keys.LISTING + listing, 0, -but_newest - 1))
 
     def page(self, listing: str, limit: int, after: str | None) -> tuple[list[str], str | None]:
         """Ids, newest first, and the id that the next page comes after."""
         start = f"({after}" if after else "+"
-        ids = self.redis.zrevrangebylex(keys.LISTING + listing, start, "-", 0, limit + 1)
+        ids = self._call(
+            "ZREVRANGEBYLEX", keys.LISTING + listing, start, "-", "LIMIT", 0, limit + 1
+        )
         return ids[:limit], ids[limit - 1] if len(ids) > limit else None
 
+    async def endings(self) -> AsyncIterator[str]:
+        """The id of each piece of work as it ends, until the connection breaks."""
+        redis = AsyncRedis.from_url(
+            self._url, decode_responses=True, protocol=2, socket_timeout=None
+        )
+        with suppress(exceptions.RedisError, OSError):
+            async with redis, redis.pubsub(ignore_subscribe_messages=True) as subscription:
+                await subscription.subscribe(keys.ENDED)
+                async for message in subscription.listen():
+                    yield message["data"]
+
     def check_format(self) -> None:
-        found = self.redis.get(keys.FORMAT)
-        if found is None:
-            self.redis.set(keys.FORMAT, FORMAT_VERSION, nx=True)
-        elif found != FORMAT_VERSION:
+        """It writes, so it also shows whether Redis takes writes."""
+        self._call("SETNX", keys.FORMAT, FORMAT_VERSION)
+        if (found := self._call("GET", keys.FORMAT)) != FORMAT_VERSION:
             raise SetupError(
                 f"The stored data has format {found}, and this release reads format "
                 f"{FORMAT_VERSION}. Run the release that wrote it, or use an empty Redis."

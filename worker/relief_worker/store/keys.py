@@ -4,7 +4,6 @@ Times are milliseconds on the Redis server's clock, so hosts need not agree on t
 """
 
 FORMAT = "relief:format"  # the version of this layout
-PROBE = "relief:probe"  # written to learn whether Redis takes writes
 METRICS = "relief:metrics"  # hash: series -> value
 GARBAGE = "relief:garbage"  # sorted set: file or folder -> when to delete it
 LISTING = "relief:list:"  # + name. Sorted set of ids, which sort by age
@@ -23,8 +22,8 @@ LEASES = "relief:leases"  # sorted set: id -> when its lease ends
 EXPIRY = "relief:expiry"  # sorted set: id -> when to delete it
 ENDED = "relief:ended"  # channel of ids
 
-CREW = "relief:crew:"  # + job id. Sorted set: member -> when its lease ends
-HELD = "relief:held:"  # + job id. Hash: member -> the shard it computes
+PARTICIPANTS = "relief:crew:"  # + job id. Sorted set: participant -> when its lease ends
+HELD = "relief:held:"  # + job id. Hash: participant -> the shard it computes
 SHARDS = "relief:shards:"  # + job id. Hash: each pass's counters, and each finished shard's file
 
 MONITOR = "relief:monitor:"  # + id. Hash

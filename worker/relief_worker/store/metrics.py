@@ -12,13 +12,13 @@ from prometheus_client.core import (
     Metric,
 )
 from prometheus_client.registry import Collector
-from redis import RedisError
 
-from relief_worker.store import keys
+from relief_worker.errors import Unavailable
+from relief_worker.store import keys, updates
 from relief_worker.store.backend import Backend
 from relief_worker.store.broker import QUEUES
-from relief_worker.store.database import Step, write
 from relief_worker.store.presence import present
+from relief_worker.store.updates import Update
 
 # Name -> description and labels.
 COUNTERS = {
@@ -36,10 +36,10 @@ DURATION_BOUNDS = [4.0**power for power in range(-3, 9)]
 Series = list[tuple[dict[str, str], float]]
 
 
-def count(name: str, **labels: str) -> Step:
-    """The step that adds 1 to one of `COUNTERS`."""
+def count(name: str, **labels: str) -> Update:
+    """The update that adds 1 to one of `COUNTERS`."""
     series = "|".join([name, *(f"{label}={labels[label]}" for label in COUNTERS[name][1])])
-    return write("HINCRBY", keys.METRICS, series, "1")
+    return updates.increase(keys.METRICS, series)
 
 
 class StoreCollector(Collector):
@@ -49,23 +49,23 @@ class StoreCollector(Collector):
     def collect(self) -> list[Metric]:
         try:
             found = [*self._queues(), *self._roles(), *self._monitoring(), *self._totals()]
-        except RedisError:
+        except Unavailable:
             found = []
         return [GaugeMetricFamily("relief_redis_up", "Whether Redis answers.", bool(found)), *found]
 
     def _queues(self) -> Iterator[Metric]:
-        redis = self._backend.database.redis
+        database = self._backend.database
         depth = GaugeMetricFamily("relief_queue_depth", "Work that waits.", labels=["queue"])
         age = GaugeMetricFamily(
             "relief_queue_age_seconds", "The age of the first in line.", labels=["queue"]
         )
         for queue in QUEUES:
-            depth.add_metric([queue], redis.zcard(keys.QUEUED + queue))
-            ids = redis.zrange(keys.QUEUED + queue, 0, 0)
+            depth.add_metric([queue], database.size(keys.QUEUED + queue))
+            ids = database.due(keys.QUEUED + queue, 1)
             first = self._backend.work.find(ids[0]) if ids else None
             age.add_metric([queue], time.time() - first.created_at.timestamp() if first else 0)
         yield from (depth, age)
-        yield GaugeMetricFamily("relief_running", "Work that runs.", redis.zcard(keys.LEASES))
+        yield GaugeMetricFamily("relief_running", "Work that runs.", database.size(keys.LEASES))
 
     def _roles(self) -> Iterator[Metric]:
         nodes = GaugeMetricFamily("relief_nodes", "Live workers and beats.", labels=["role"])
@@ -74,17 +74,17 @@ class StoreCollector(Collector):
         yield nodes
 
     def _monitoring(self) -> Iterator[Metric]:
-        redis = self._backend.database.redis
+        database = self._backend.database
         yield GaugeMetricFamily(
-            "relief_alerts_open", "Alerts that are open.", redis.scard(keys.OPEN_ALERTS)
+            "relief_alerts_open", "Alerts that are open.", len(database.members(keys.OPEN_ALERTS))
         )
         yield GaugeMetricFamily(
-            "relief_webhooks_pending", "Deliveries still to be made.", redis.zcard(keys.OUTBOX)
+            "relief_webhooks_pending", "Deliveries still to be made.", database.size(keys.OUTBOX)
         )
 
     def _totals(self) -> Iterator[Metric]:
         stored: dict[str, Series] = defaultdict(list)
-        for series, value in self._backend.database.redis.hgetall(keys.METRICS).items():
+        for series, value in self._backend.database.record(keys.METRICS).items():
             name, *pairs = series.split("|")
             stored[name].append((dict(pair.split("=") for pair in pairs), float(value)))
         for name, (description, label_names) in COUNTERS.items():

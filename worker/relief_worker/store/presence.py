@@ -3,11 +3,8 @@
 import secrets
 import socket
 
-from redis import RedisError
-from redis.exceptions import OutOfMemoryError
-
-from relief_worker.errors import DiskFull, SetupError, StorageDown
-from relief_worker.store import keys
+from relief_worker.errors import DiskFull, SetupError, StorageDown, Unavailable
+from relief_worker.store import keys, updates
 from relief_worker.store.backend import Backend
 from relief_worker.store.broker import QUEUES
 
@@ -22,7 +19,7 @@ def announce(backend: Backend, role: str) -> None:
 
 
 def withdraw(backend: Backend, role: str) -> None:
-    backend.database.redis.zrem(keys.PRESENT + role, NODE)
+    backend.database.apply(updates.unschedule(keys.PRESENT + role, NODE))
 
 
 def present(backend: Backend, role: str) -> list[str]:
@@ -34,22 +31,15 @@ def absent_here(backend: Backend, roles: list[str]) -> list[str]:
     host = f"{socket.gethostname()}:"
     try:
         nodes = {role: present(backend, role) for role in roles}
-    except RedisError:
+    except Unavailable:
         return roles
     return [role for role in roles if not any(node.startswith(host) for node in nodes[role])]
-
-
-def describe_outage(error: RedisError) -> str:
-    if isinstance(error, OutOfMemoryError):
-        return "Redis is full. Delete jobs or datasets, or raise its maxmemory."
-    return "Redis does not answer or takes no writes. Try again shortly, and check that it runs."
 
 
 def obstacles(backend: Backend) -> list[str]:
     """What would keep a job from running."""
     found = []
     try:
-        backend.database.redis.set(keys.PROBE, "", px=1)
         backend.database.check_format()
         found += [
             f"No worker takes {queue} jobs yet. A first start compiles for a minute or two; "
@@ -57,9 +47,7 @@ def obstacles(backend: Backend) -> list[str]:
             for queue in QUEUES
             if not present(backend, queue)
         ]
-    except RedisError as error:
-        found.append(describe_outage(error))
-    except SetupError as error:
+    except (Unavailable, SetupError) as error:
         found.append(str(error))
     try:
         backend.files.check_room()

@@ -7,7 +7,7 @@ again whatever lost its lease or its message. Each change of state is one script
 
 import json
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from hashlib import sha256
 from typing import Any, Literal, TypeAlias
 
@@ -15,11 +15,13 @@ from pydantic import BaseModel, ConfigDict
 
 from relief_core.errors import InputError
 from relief_worker.errors import NotFound, TooBusy
+from relief_worker.logs import log
 from relief_worker.settings import Settings
-from relief_worker.store import keys
-from relief_worker.store.broker import Broker, Queue
-from relief_worker.store.database import NOTHING, Database, Stale, Step, delist, enlist, write
+from relief_worker.store import clock, keys, updates
+from relief_worker.store.broker import QUEUES, Broker, Queue
+from relief_worker.store.database import Database
 from relief_worker.store.files import Files
+from relief_worker.store.updates import NOTHING, Stale, Update
 
 Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
@@ -67,7 +69,7 @@ class Order:
     """Work to be submitted."""
 
     id: str
-    kind: str  # chooses the function in `kinds.KINDS` that does it
+    kind: str  # chooses the function in `roles.worker.KINDS` that does it
     tenant: str
     listing: str  # the list that it appears in
     payload: bytes  # JSON of any size, for that function
@@ -75,19 +77,20 @@ class Order:
     summary: str = "{}"  # small JSON, for lists
     request_id: str = ""
     idempotency: Idempotency | None = None
-    on_submit: Step = NOTHING
-    on_end: Step = NOTHING  # written however it ends: success, failure, cancel or deletion
-    on_delete: Step = NOTHING  # written when it is deleted or expires
+    on_submit: Update = NOTHING
+    on_end: Update = NOTHING  # written however it ends: success, failure, cancel or deletion
+    on_delete: Update = NOTHING  # written when it is deleted or expires
+
+
+def parking(id: str, parked: bool = True) -> Update:
+    """Parked short work stays queued, and the sweep sends no message for it."""
+    return Update((("ZADD", keys.QUEUED + "short", "XX", "-1" if parked else "0", id),))
 
 
 def _parse(fields: dict[str, Any] | list[str]) -> Work:
     if isinstance(fields, list):  # a script's HGETALL
         fields = dict(zip(fields[::2], fields[1::2], strict=True))
-    times = {
-        name: datetime.fromtimestamp(int(value) / 1000, UTC)
-        for name, value in fields.items()
-        if name.endswith("_at")
-    }
+    times = {name: clock.from_stored(at) for name, at in fields.items() if name.endswith("_at")}
     return Work.model_validate(fields | times)
 
 
@@ -106,16 +109,16 @@ class WorkStore:
         self._files.check_room()  # Redis may be logging to the same disk
         payload, keep_payload = self._files.put_document(f"{order.id}/payload.json", order.payload)
         queue: Queue = "short" if order.seconds < self._settings.short_seconds else "long"
-        step = order.on_submit + keep_payload + enlist(order.listing, order.id)
+        update = order.on_submit + keep_payload + updates.enlist(order.listing, order.id)
         try:
-            reply = self._write(order, queue, payload, step)
+            reply = self._write(order, queue, payload, update)
         except Stale:
-            self._files.abandon(step)
+            self._files.abandon(update)
             raise
         if isinstance(reply, list):
             self._broker.send("perform", order.id, queue)
             return _parse(reply)
-        self._files.abandon(step)
+        self._files.abandon(update)
         if reply == "repeat" and (first := self.repeated(order.tenant, order.idempotency)):
             return first
         raise TooBusy(
@@ -123,13 +126,13 @@ class WorkStore:
             "limit (RELIEF_MAX_QUEUED). Try again when some have finished, or cancel some."
         )
 
-    def _write(self, order: Order, queue: Queue, payload: str, step: Step) -> Any:
-        on_delete = order.on_delete + delist(order.listing, order.id)
+    def _write(self, order: Order, queue: Queue, payload: str, update: Update) -> Any:
+        on_delete = order.on_delete + updates.delist(order.listing, order.id)
         guard = {}
         if order.idempotency:
             key = guard["idempotency"] = order.idempotency.redis_key(order.tenant)
-            step += write("HSET", key, "id", order.id, "fingerprint", order.idempotency.fingerprint)
-            on_delete += write("DEL", key)
+            update += updates.put(key, id=order.id, fingerprint=order.idempotency.fingerprint)
+            on_delete += updates.erase(key)
         fields = {
             "id": order.id,
             "kind": order.kind,
@@ -145,12 +148,12 @@ class WorkStore:
         }
         limit = self._settings.max_queued
         return self._database.run(
-            "submit", step, id=order.id, fields=fields, max_queued=limit, **guard
+            "submit", update, id=order.id, fields=fields, max_queued=limit, **guard
         )
 
     def repeated(self, tenant: str, idempotency: Idempotency | None) -> Work | None:
         """The work that an earlier request with the same key started."""
-        first = idempotency and self._database.redis.hgetall(idempotency.redis_key(tenant))
+        first = idempotency and self._database.record(idempotency.redis_key(tenant))
         if not (idempotency and first):
             return None
         if first["fingerprint"] != idempotency.fingerprint:
@@ -161,7 +164,7 @@ class WorkStore:
         return self.find(first["id"])
 
     def find(self, id: str) -> Work | None:
-        fields = self._database.redis.hgetall(keys.WORK + id)
+        fields = self._database.record(keys.WORK + id)
         return _parse(fields) if fields else None
 
     def get(self, tenant: str, kind: str, id: str) -> Work:
@@ -172,10 +175,8 @@ class WorkStore:
 
     def page(self, listing: str, limit: int, after: str | None) -> tuple[list[Work], str | None]:
         ids, last = self._database.page(listing, limit, after)
-        pipeline = self._database.redis.pipeline(transaction=False)
-        for id in ids:
-            pipeline.hgetall(keys.WORK + id)
-        return [_parse(fields) for fields in pipeline.execute() if fields], last
+        found = self._database.records(keys.WORK + id for id in ids)
+        return [_parse(fields) for fields in found if fields], last
 
     def cancel(self, id: str) -> None:
         """Does nothing to work that has ended."""
@@ -197,6 +198,32 @@ class WorkStore:
     def release(self, id: str, token: str) -> None:
         self._database.run("release", id=id, token=token)
 
-    def commit(self, id: str, token: str, status: Status, step: Step) -> bool:
-        """Ends the work and runs `step`, unless the lease is lost. Safe to repeat."""
-        return bool(self._database.run("commit", step, id=id, token=token, status=status))
+    def commit(self, id: str, token: str, status: Status, update: Update) -> bool:
+        """Ends the work and runs `update`, unless the lease is lost. Safe to repeat."""
+        return bool(self._database.run("commit", update, id=id, token=token, status=status))
+
+    def wake(self, id: str) -> None:
+        """Spares work that is no longer parked the wait for the sweep."""
+        self._broker.send("perform", id, "short")
+
+    def admit_large(self, id: str, most: int) -> bool:
+        """Whether a large check may run, as one of at most so many."""
+        return bool(self._database.run("admit_large", id=id, most=most))
+
+    def reclaim_lapsed(self) -> None:
+        attempts = self._settings.max_attempts
+        error = (
+            f"The worker died or stalled on each of {attempts} attempts, most likely for lack of "
+            "memory. Score fewer rows or features, or give the workers more memory."
+        )
+        for id in self._database.run("reclaim", max_attempts=attempts, error=error):
+            log.warning("lease lost", work_id=id)
+
+    def send_missing_messages(self) -> None:
+        for queue in QUEUES:
+            for id in self._database.run("unsent", queue=queue, grace=self._lease // 3):
+                self._broker.send("perform", id, queue)
+
+    def delete_expired(self) -> None:
+        for id in self._database.due(keys.EXPIRY):
+            self.delete(id)

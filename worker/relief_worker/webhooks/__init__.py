@@ -1,1 +1,1 @@
-"""Webhooks. A delivery is written by the step that causes it, and sent later by the beat role."""
+"""Webhooks. A delivery is written by the update that causes it, and sent later by the beat role."""

@@ -7,9 +7,9 @@ from pydantic import TypeAdapter
 
 from relief_worker.errors import Conflict, NotFound
 from relief_worker.execution.outbound import endpoint
-from relief_worker.store import clock, keys
+from relief_worker.store import clock, keys, updates
 from relief_worker.store.backend import Backend
-from relief_worker.store.database import Stale, Step, delist, enlist, write
+from relief_worker.store.updates import Stale, Update
 from relief_worker.webhooks.models import Delivery, DeliveryAttempt, Event
 
 ATTEMPTS = TypeAdapter(list[DeliveryAttempt])
@@ -19,33 +19,34 @@ def listing(tenant: str, subject: str | None = None) -> str:
     return f"deliveries:{tenant}:{subject or ''}"
 
 
-def creation(tenant: str, subject: str, id: str, url: str, event: Event | None = None) -> Step:
+def creation(tenant: str, subject: str, id: str, url: str, event: Event | None = None) -> Update:
     """`subject` is a monitor's id, or a job's, whose event is read from the job once it ends."""
-    fields = ("tenant", tenant, "subject", subject, "url", url, "attempts", "[]")
-    body = ("body", event.model_dump_json()) if event else ()
-    listed = enlist(listing(tenant), id) + enlist(listing(tenant, subject), id)
-    return write("HSET", keys.DELIVERY + id, *fields, *body) + listed + _due_now(id)
+    body = {"body": event.model_dump_json()} if event else {}
+    record = updates.put(
+        keys.DELIVERY + id, tenant=tenant, subject=subject, url=url, attempts="[]", **body
+    )
+    listed = updates.enlist(listing(tenant), id) + updates.enlist(listing(tenant, subject), id)
+    return record + listed + _due_now(id)
 
 
-def deletion(tenant: str, subject: str, id: str) -> Step:
-    delisted = delist(listing(tenant), id) + delist(listing(tenant, subject), id)
-    return write("DEL", keys.DELIVERY + id) + write("ZREM", keys.OUTBOX, id) + delisted
+def deletion(tenant: str, subject: str, id: str) -> Update:
+    delisted = updates.delist(listing(tenant), id) + updates.delist(listing(tenant, subject), id)
+    return updates.erase(keys.DELIVERY + id) + updates.unschedule(keys.OUTBOX, id) + delisted
 
 
-def _due_now(id: str) -> Step:
-    pending = write("HSET", keys.DELIVERY + id, "status", "pending", "failures", "0")
-    return pending + write("ZADD", keys.OUTBOX, "0", id)
+def _due_now(id: str) -> Update:
+    pending = updates.put(keys.DELIVERY + id, status="pending", failures=0)
+    return pending + updates.schedule(keys.OUTBOX, id)
 
 
 def find(backend: Backend, tenant: str, id: str) -> Delivery | None:
-    redis = backend.database.redis
-    fields = redis.hgetall(keys.DELIVERY + id)
+    fields = backend.database.record(keys.DELIVERY + id)
     if fields.get("tenant") != tenant:
         return None
     subject, body = fields["subject"], fields.get("body")
     now = datetime.now(UTC)
     due = clock.from_stored(fields["due"]) if "due" in fields else now
-    job_status = None if body else redis.hget(keys.WORK + subject, "status")
+    job_status = None if body else backend.database.field(keys.WORK + subject, "status")
     return Delivery(
         id=id,
         type=json.loads(body)["type"] if body else f"job.{job_status}",
@@ -74,9 +75,9 @@ def page(
 def retry(backend: Backend, tenant: str, id: str) -> Delivery:
     """Starts a delivery's attempts over."""
     status = get(backend, tenant, id).status
-    unchanged = Step(requires=((keys.DELIVERY + id, "status", status),))
+    unchanged = updates.expect(keys.DELIVERY + id, status=status)
     try:
-        backend.database.apply(unchanged + write("HDEL", keys.DELIVERY + id, "due") + _due_now(id))
+        backend.database.apply(unchanged + updates.unset(keys.DELIVERY + id, "due") + _due_now(id))
     except Stale:
         raise Conflict("The delivery has just changed. Look at it again before a retry.") from None
     return get(backend, tenant, id)

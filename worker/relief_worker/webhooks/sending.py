@@ -9,11 +9,11 @@ from http import HTTPStatus
 
 from relief_core.errors import InputError
 from relief_worker.execution import outbound
-from relief_worker.execution.dispatcher import Errands, Lanes
+from relief_worker.execution.dispatcher import CallLimits, Outbox
 from relief_worker.logs import log
-from relief_worker.store import clock, keys, metrics
+from relief_worker.store import clock, keys, metrics, updates
 from relief_worker.store.backend import Backend
-from relief_worker.store.database import NOTHING, Step, write
+from relief_worker.store.updates import NOTHING, Update
 from relief_worker.store.work import Work
 from relief_worker.webhooks import signing
 from relief_worker.webhooks.deliveries import ATTEMPTS
@@ -29,20 +29,20 @@ def pause_after(failures: int) -> timedelta:
     return timedelta(seconds=seconds * random.uniform(1, 1.1))
 
 
-def outbox(event_of: Callable[[Work], Event]) -> Errands:
+def outbox(event_of: Callable[[Work], Event]) -> Outbox:
     """`event_of` gives the body for a job that has ended."""
-    return Errands(keys.OUTBOX, partial(_deliver, event_of))
+    return Outbox(keys.OUTBOX, partial(_deliver, event_of))
 
 
 async def _deliver(
-    event_of: Callable[[Work], Event], backend: Backend, lanes: Lanes, id: str
-) -> Step:
-    redis, key = backend.database.redis, keys.DELIVERY + id
-    url = await to_thread(redis.hget, key, "url")
-    if url is None:  # deleted meanwhile
+    event_of: Callable[[Work], Event], backend: Backend, limits: CallLimits, id: str
+) -> Update:
+    database, key = backend.database, keys.DELIVERY + id
+    url = await to_thread(database.field, key, "url")
+    if not url:  # deleted meanwhile
         return NOTHING
-    async with lanes.to(url):
-        fields = await to_thread(redis.hgetall, key)
+    async with limits.to(url):
+        fields = await to_thread(database.record, key)
         body = fields and await to_thread(_body, event_of, backend, fields)
         if not body:
             return NOTHING
@@ -71,19 +71,21 @@ async def _post(backend: Backend, url: str, headers: dict[str, str], body: str) 
         return DeliveryAttempt(at=began, status_code=None, error=str(reason))
 
 
-def _recorded(backend: Backend, id: str, fields: dict[str, str], attempt: DeliveryAttempt) -> Step:
+def _recorded(
+    backend: Backend, id: str, fields: dict[str, str], attempt: DeliveryAttempt
+) -> Update:
     key, failures = keys.DELIVERY + id, int(fields["failures"]) + 1
-    step = write("ZREM", keys.OUTBOX, id)
+    update = updates.unschedule(keys.OUTBOX, id)
     if attempt.error is None:
         status = "delivered"
     elif failures >= backend.settings.webhook_attempts or attempt.status_code == HTTPStatus.GONE:
         status = "failed"
     else:
-        status, due = "pending", clock.to_stored(clock.now(backend) + pause_after(failures))
-        step += write("ZADD", keys.OUTBOX, due, id)
-        step += write("HSET", key, "due", due, "failures", str(failures))
+        status, due = "pending", backend.database.now() + pause_after(failures)
+        update += updates.schedule(keys.OUTBOX, id, due)
+        update += updates.put(key, due=clock.to_stored(due), failures=failures)
     log.info("webhook attempted", delivery_id=id, status=status, error=attempt.error)
     attempts = [*ATTEMPTS.validate_json(fields["attempts"]), attempt][-ATTEMPTS_KEPT:]
-    step += write("HSET", key, "status", status, "attempts", ATTEMPTS.dump_json(attempts).decode())
-    unchanged = Step(requires=((key, "attempts", fields["attempts"]),))
-    return unchanged + step + metrics.count("webhook_attempts", status=status)
+    update += updates.put(key, status=status, attempts=ATTEMPTS.dump_json(attempts).decode())
+    unchanged = updates.expect(key, attempts=fields["attempts"])
+    return unchanged + update + metrics.count("webhook_attempts", status=status)

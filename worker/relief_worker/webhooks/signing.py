@@ -2,12 +2,14 @@
 
 import secrets
 from base64 import b64encode
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from standardwebhooks.webhooks import Webhook
 
-from relief_worker.store import clock, keys
+from relief_worker.store import clock, keys, updates
 from relief_worker.store.backend import Backend
+from relief_worker.store.updates import Stale
 
 OVERLAP = timedelta(days=1)
 
@@ -18,10 +20,13 @@ def _new_secret() -> str:
 
 def secret(backend: Backend, tenant: str) -> str:
     """It is drawn when it is first needed."""
-    redis, key = backend.database.redis, keys.SECRET + tenant
-    if not redis.hexists(key, "current"):
-        redis.hsetnx(key, "current", _new_secret())
-    return str(redis.hget(key, "current"))
+    database, key = backend.database, keys.SECRET + tenant
+    if not database.field(key, "current"):
+        with suppress(Stale):
+            database.apply(
+                updates.expect(key, current="") + updates.put(key, current=_new_secret())
+            )
+    return database.field(key, "current")
 
 
 def rotate(backend: Backend, tenant: str) -> str:
@@ -31,13 +36,13 @@ def rotate(backend: Backend, tenant: str) -> str:
         "former": secret(backend, tenant),
         "former_until": clock.to_stored(datetime.now(UTC) + OVERLAP),
     }
-    backend.database.redis.hset(keys.SECRET + tenant, mapping=fields)
+    backend.database.apply(updates.put(keys.SECRET + tenant, **fields))
     return fields["current"]
 
 
 def headers(backend: Backend, tenant: str, id: str, body: str) -> dict[str, str]:
     now, signers = datetime.now(UTC), [secret(backend, tenant)]
-    former, until = backend.database.redis.hmget(keys.SECRET + tenant, "former", "former_until")
+    former, until = backend.database.fields(keys.SECRET + tenant, "former", "former_until")
     if former and now < clock.from_stored(until):
         signers.append(former)
     return {

@@ -61,7 +61,7 @@ local function finish(id, status)
   redis.call('ZREM', LEASES, id)
   redis.call('ZREM', QUEUED .. field(id, 'queue'), id)
   redis.call('SREM', UNFINISHED .. field(id, 'tenant'), id)
-  if redis.call('DEL', CREW .. id, HELD .. id, SHARDS .. id) > 0 then
+  if redis.call('DEL', PARTICIPANTS .. id, HELD .. id, SHARDS .. id) > 0 then
     redis.call('ZADD', GARBAGE, now, id .. '/shards')
   end
   redis.call('HSET', WORK .. id, 'status', status, 'finished_at', now, 'expires_at', expires)

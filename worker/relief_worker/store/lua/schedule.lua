@@ -1,1 +1,0 @@
-redis.call('ZADD', args.key, now + args.delay, args.member)
