@@ -114,7 +114,7 @@ def sharing(setup: Setup) -> Iterator[Row]:
             worker.wait_for(lambda count=count: metrics(client)["relief_nodes", "long"] == count)
             job, seconds = run_job(client, body, float("inf"))
             runs.append((seconds, weights(client, job)["features"]))
-        shards = [metrics(client)["relief_shards_finished_total", by] for by in ("guest", "owner")]
+        shards = [metrics(client)["relief_shards_finished_total", by] for by in ("helper", "owner")]
     (alone, first), (together, second) = runs
     ratio, same = alone / together, first == second
     what = f"Two one-thread workers against one, `multisurf`, {rows:,} x {width}"

@@ -19,6 +19,7 @@ from relief_service.http.bodies import parse
 from relief_service.http.observer import Observer
 from relief_service.http.offload import in_process
 from relief_service.http.openapi import publish
+from relief_service.http.prefix import Prefix
 from relief_service.http.problems import Problem, answer_with_problems
 from relief_service.http.waiting import Waiter
 from relief_service.routes import (
@@ -72,6 +73,7 @@ def create_app(settings: Settings) -> FastAPI:
     publish(app, Problem)
     app.add_middleware(Gate, settings)
     app.add_middleware(Observer, registry)
+    app.add_middleware(Prefix, settings.root_path)
     return app
 
 

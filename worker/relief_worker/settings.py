@@ -27,6 +27,8 @@ class Settings(BaseSettings, TableLimits):
     """The address that the API listens on. Any but loopback needs `api_keys`."""
     port: int = Field(8000, ge=0, le=65535)
     """The port that the API listens on. With 0, `relief serve` picks a free one."""
+    root_path: str = Field("", pattern=r"^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?$")
+    """The path under which a proxy serves the API, such as `/relief`."""
     api_keys: SecretStr = SecretStr("")
     """`tenant:key` pairs, separated by commas. A tenant may have several keys."""
     data_dir: Path = user_data_path("relief")
@@ -91,6 +93,11 @@ class Settings(BaseSettings, TableLimits):
     @classmethod
     def _absolute(cls, path: Path) -> Path:
         return path.expanduser().resolve()
+
+    @field_validator("root_path")
+    @classmethod
+    def _without_last_slash(cls, path: str) -> str:
+        return path.removesuffix("/")
 
     @field_validator("redis_url")
     @classmethod

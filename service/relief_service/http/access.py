@@ -9,6 +9,7 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from relief_service.http.prefix import route_path
 from relief_worker.errors import SetupError
 from relief_worker.settings import Settings
 
@@ -45,7 +46,7 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            headers, path = Headers(scope=scope), scope["path"]
+            headers, path = Headers(scope=scope), route_path(scope)
             if not self._tenants:
                 _refuse_other_sites(headers)
                 scope["state"]["tenant"] = SOLE_TENANT

@@ -10,6 +10,7 @@ from fastapi import Depends, Header, Query, Request
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
+from relief_service.http.prefix import route_path
 from relief_worker.store.backend import Backend
 from relief_worker.store.work import Idempotency, Work
 
@@ -38,7 +39,7 @@ class Call:
         """Spacing and the order of keys do not make a body different."""
         if key is None:
             return None
-        asked = self.request.url.path + (body.model_dump_json() if body else "")
+        asked = route_path(self.request.scope) + (body.model_dump_json() if body else "")
         return Idempotency(key, sha256(asked.encode()).hexdigest())
 
 

@@ -9,6 +9,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from structlog.contextvars import bound_contextvars
 
+from relief_service.http.prefix import route_path
 from relief_service.http.problems import explain
 from relief_worker.logs import log
 
@@ -55,7 +56,7 @@ class Observer:
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         self._durations.labels(getattr(scope.get("route"), "name", "none"), status).observe(seconds)
         # The query is left out: it may hold column names.
-        (log.debug if scope["path"] in PROBES else log.info)(
+        (log.debug if route_path(scope) in PROBES else log.info)(
             "request",
             method=scope["method"],
             path=scope["path"],

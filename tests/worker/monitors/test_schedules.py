@@ -6,7 +6,6 @@ import pytest
 
 from relief_worker.monitors.schedule import Schedule
 from relief_worker.monitors.scheduler import fire, start_due_checks
-from relief_worker.store import clock
 from relief_worker.store.database import Stale
 from tests.worker.monitors.line import rows
 
@@ -16,7 +15,7 @@ def utc(text):
 
 
 def make_due(monitor, seconds_ago):
-    due = clock.now(monitor.backend) - timedelta(seconds=seconds_ago)
+    due = monitor.backend.database.now() - timedelta(seconds=seconds_ago)
     monitor.backend.database.apply(monitor.record.run_next(due))
     return due
 
@@ -75,7 +74,7 @@ def test_pausing_stops_the_schedule_and_other_changes_leave_it(watch):
     assert monitor.patch(name="renamed").next_run_at == due
     assert monitor.patch(paused=True).next_run_at is None
     assert started(monitor) == 0
-    assert monitor.patch(paused=False).next_run_at > clock.now(monitor.backend)
+    assert monitor.patch(paused=False).next_run_at > monitor.backend.database.now()
 
 
 def test_growth_starts_a_check_once_for_the_same_rows(watch):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from relief_core.data.table import ColumnType
 from relief_core.errors import InputError
 from relief_core.reading.limits import TooLarge
+from relief_worker.datasets.sources import RequestedTable
 from relief_worker.errors import NotFound, TooBusy
 from relief_worker.monitors import records, rows
 from relief_worker.monitors.changes import Change

@@ -6,15 +6,12 @@ rows arise by chance, as with a few categories, that would throw away real rows 
 so there the file as a whole is matched with the one before.
 """
 
-from typing import TypeAlias
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from relief_core.data.table import Flags, Table
-
-Prints: TypeAlias = NDArray[np.uint64]
+from relief_core.data.table import Flags, Floats, Indices, Table
+from relief_core.engine.duplicates import Fingerprints, cell_hash
+from relief_core.runtime.compiling import kernel
 
 # Rows count as distinctive while at most this share of new ones would equal a known one by chance.
 MOST_MISTAKEN = 0.02
@@ -23,28 +20,24 @@ SHORTEST_OVERLAP = 20
 CELLS_AT_ONCE = 2**22
 
 
-def fingerprints(table: Table) -> Prints:
-    """A number for each row, equal for equal rows of this table."""
-    factors = np.random.default_rng(0).integers(2**64, size=len(table.names), dtype=np.uint64) | 1
-    if sparse.issparse(table.values):
-        cells = table.values
-        mixed = sparse.csc_array((_mixed(cells.data), cells.indices, cells.indptr), cells.shape)
-        return np.asarray(mixed @ factors, np.uint64)
-    step = max(1, CELLS_AT_ONCE // len(factors))
-    starts = range(0, max(table.n_rows, 1), step)
-    parts = [_mixed(table.values[at : at + step]) @ factors for at in starts]
-    return np.concatenate(parts)
+def fingerprints(table: Table) -> Fingerprints:
+    """The engine's row hash over the cells that are not zero, so sparse and dense tables agree."""
+    hashes = np.zeros(table.n_rows, np.uint64)
+    step = table.n_rows if sparse.issparse(table.values) else CELLS_AT_ONCE // len(table.names)
+    for at in range(0, table.n_rows, max(step, 1)):
+        cells = sparse.coo_array(table.values[at : at + step])
+        values = np.where(np.isfinite(cells.data), cells.data.astype(np.float64), np.nan)
+        _add_hashes(hashes[at:], cells.row.astype(np.intp), cells.col.astype(np.intp), values)
+    return hashes
 
 
-def _mixed(cells: NDArray[np.floating]) -> Prints:
-    """Scatters each cell's bits. Zero stays zero, so a stored zero equals an implied one."""
-    bits = np.where(np.isfinite(cells), cells.astype(np.float64) + 0.0, np.nan).view(np.uint64)
-    for _ in range(2):
-        bits = (bits ^ (bits >> 32)) * np.uint64(0x9E3779B97F4A7C15)
-    return np.asarray(bits ^ (bits >> 32), np.uint64)
+@kernel
+def _add_hashes(hashes: Fingerprints, rows: Indices, columns: Indices, values: Floats) -> None:
+    for at in np.flatnonzero(values):
+        hashes[rows[at]] += cell_hash(values[at], columns[at])
 
 
-def equal_chance(rows: Prints) -> float:
+def equal_chance(rows: Fingerprints) -> float:
     """Roughly how likely two independent rows are to be equal.
 
     It counts kinds of row, so that one idle reading repeated all night is a single coincidence.
@@ -53,7 +46,7 @@ def equal_chance(rows: Prints) -> float:
     return 2 * int(np.count_nonzero(counts > 1)) / max(len(counts), 1) ** 2
 
 
-def unseen(rows: Prints, seen: Prints, latest: int, chance: float) -> Flags:
+def unseen(rows: Fingerprints, seen: Fingerprints, latest: int, chance: float) -> Flags:
     """Flags the new `rows`. The last `latest` of `seen` are the file before.
 
     `chance` is the baseline's `equal_chance`, as a small file shows too little of it.
@@ -73,7 +66,7 @@ def unseen(rows: Prints, seen: Prints, latest: int, chance: float) -> Flags:
     return np.ones(len(rows), bool)
 
 
-def beyond(rows: Prints, others: Prints) -> Flags:
+def beyond(rows: Fingerprints, others: Fingerprints) -> Flags:
     """Flags what is left of `rows` once each of `others` has cancelled its first equal."""
     order, others = np.argsort(rows, kind="stable"), np.sort(others)
     ordered = rows[order]
@@ -84,7 +77,7 @@ def beyond(rows: Prints, others: Prints) -> Flags:
     return left
 
 
-def _overlap(first: Prints, second: Prints) -> int:
+def _overlap(first: Fingerprints, second: Fingerprints) -> int:
     """The longest end of `first` that `second` begins with, by polynomial hashes of them all."""
     size = min(len(first), len(second))
     powers = np.cumprod(np.full(size, 0xD6E8FEB86659FD93, np.uint64))

@@ -10,6 +10,7 @@ import numpy as np
 from relief_core.data.notes import Note
 from relief_core.data.table import ColumnType, Flags, Indices, Table
 from relief_core.drift import concatenate, freeze, passed_over
+from relief_core.engine.duplicates import Fingerprints
 from relief_core.errors import InputError, unknown_column
 from relief_core.job.plan import plan
 from relief_core.job.prepare import prepare
@@ -19,7 +20,7 @@ from relief_core.reading.limits import NoRows
 from relief_core.reading.options import ReadOptions
 from relief_core.reading.read import read_file
 from relief_core.runtime.run import Run
-from relief_worker.monitors.novelty import Prints, beyond, equal_chance, fingerprints, unseen
+from relief_worker.monitors.novelty import beyond, equal_chance, fingerprints, unseen
 from relief_worker.settings import Settings
 
 # How much is remembered of the rows that a source no longer lists.
@@ -122,7 +123,7 @@ def remember(file: Table, seen: Table) -> Table:
     return concatenate([seen.take_rows(dropped), file], file)
 
 
-def _fingerprints(seen: Table, file: Table) -> list[Prints]:
+def _fingerprints(seen: Table, file: Table) -> list[Fingerprints]:
     """By the columns that both have, so that one coming or going makes no old row new."""
     shared = [at for at, name in enumerate(file.names) if name in seen.positions]
     prints = fingerprints(concatenate([seen, file], file.take_columns(shared)))

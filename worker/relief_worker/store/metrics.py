@@ -84,9 +84,9 @@ class StoreCollector(Collector):
 
     def _totals(self) -> Iterator[Metric]:
         stored: dict[str, Series] = defaultdict(list)
-        for series, value in self._backend.database.record(keys.METRICS).items():
+        for series, text in self._backend.database.record(keys.METRICS).items():
             name, *pairs = series.split("|")
-            stored[name].append((dict(pair.split("=") for pair in pairs), float(value)))
+            stored[name].append((dict(pair.split("=") for pair in pairs), float(text)))
         for name, (description, label_names) in COUNTERS.items():
             counter = CounterMetricFamily(f"relief_{name}", description, labels=label_names)
             for labels, value in stored[name]:

@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -40,7 +41,7 @@ def _due_now(id: str) -> Update:
 
 
 def find(backend: Backend, tenant: str, id: str) -> Delivery | None:
-    fields = backend.database.record(keys.DELIVERY + id)
+    fields: dict[str, Any] = backend.database.record(keys.DELIVERY + id)
     if fields.get("tenant") != tenant:
         return None
     subject, body = fields["subject"], fields.get("body")

@@ -43,7 +43,7 @@ async def _deliver(
         return NOTHING
     async with limits.to(url):
         fields = await to_thread(database.record, key)
-        body = fields and await to_thread(_body, event_of, backend, fields)
+        body = await to_thread(_body, event_of, backend, fields) if fields else None
         if not body:
             return NOTHING
         headers = await to_thread(signing.headers, backend, fields["tenant"], id, body)
