@@ -21,6 +21,8 @@ from relief_core.reading.limits import TableLimits
 from relief_core.reading.options import ReadOptions
 from relief_core.reading.read import read_file
 from relief_core.runtime.run import Run, all_cores
+from relief_core.stats.dependence import find_dependence
+from relief_core.stats.pairs import Pairs
 from relief_core.stats.significance import assess
 
 COIN_FLIPS = [f"coin{number}" for number in range(5)]
@@ -105,7 +107,7 @@ def cost_rows(shrink: int, run: Run) -> Iterator[list[str]]:
         times = []
         for _ in range(3):
             start = time.perf_counter()
-            assess(prepared, run)
+            assess(prepared, find_dependence(prepared), Pairs(), run)
             times.append(time.perf_counter() - start)
         yield [f"{size[0]:,} x {shape[1]:,}", f"{min(times) * 1e3:,.1f}"]
 

@@ -55,6 +55,7 @@ def warm_up() -> None:
         for algorithm in ALGORITHMS:
             body = {"target": "y", "algorithm": algorithm | {"sample": 8}}
             weigh(table, ScoreRequest.model_validate(body), run)
+    score(labelled(random.normal(size=(40, 20))), ScoreRequest(target="y"), run)  # Many pairs.
     for table in (untidy, thin):
         score(table, ScoreRequest(target="y"), run)
         check_drift(table, table, ScoreRequest(target="y"), DriftOptions(), run)

@@ -25,7 +25,9 @@ class Excluded(Model):
 
     name: str = Field(examples=["customerID"])
     """The column's name."""
-    reason: Literal["identifier", "requested", "group", "too_many_missing", "low_variance"]
+    reason: Literal[
+        "identifier", "requested", "group", "time", "covariate", "too_many_missing", "low_variance"
+    ]
     """`requested` means named in `exclude`; the last two follow `max_missing`, `min_variance`."""
 
 

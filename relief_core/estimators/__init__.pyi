@@ -41,8 +41,12 @@ class _SharedArguments(TypedDict, total=False):
     features: Columns | None
     exclude: Columns | None
     categorical: Columns | None
+    time: str | None
+    covariates: Columns | None
+    independent_rows: bool | None
     min_variance: float | None
     selection: Rule | BaseModel | Mapping[str, Any] | None
+    pairs: Literal["auto", "all", False] | None
     validation: BaseModel | Mapping[str, Any] | bool | None
     stability: BaseModel | Mapping[str, Any] | bool | None
     comparison: BaseModel | Mapping[str, Any] | bool | None
@@ -82,16 +86,27 @@ class _Shared(Selector):
     task: Literal["classification", "regression"] | None
     """By default the algorithm decides, or else the target's values."""
     features: Columns | None
-    """The columns to score. By default, all but the target, the group and identifiers."""
+    """The columns to score. By default, all but identifiers and those with another role."""
     exclude: Columns | None
     """Columns to leave out."""
     categorical: Columns | None
     """Columns whose numbers are codes, so that any two different values are equally far apart."""
+    time: str | None
+    """A column of dates or numbers that orders the rows, or with `group` the rows of each group. It
+    is scored only if it is in `features`. By default, the file's order is examined."""
+    covariates: Columns | None
+    """Columns to hold fixed, such as age or site. They are not scored."""
+    independent_rows: bool | None
+    """Take the rows to be independent, and search for neither time order nor groups."""
     min_variance: float | None
     """Leave out columns that vary less: by their variance if numeric, else by the chance that two
     rows differ. Must be at least 0."""
     selection: Rule | BaseModel | Mapping[str, Any] | None
     """Which features to keep. By default the significant ones."""
+    pairs: Literal["auto", "all", False] | None
+    """Scan for pairs of features that say more together than apart. `auto` scans them all, up to
+    the cost of 1,600 rows of 10,000 features; `all` has no such limit. The default is `auto`, or
+    `false` where a named algorithm runs without the test."""
     validation: BaseModel | Mapping[str, Any] | bool | None
     """Cross-validate a model on the best features. `true` takes the default options."""
     stability: BaseModel | Mapping[str, Any] | bool | None

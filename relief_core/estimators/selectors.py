@@ -47,6 +47,8 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         Whether each column is selected.
     z_scores_, p_values_, q_values_ : ndarray
         Each column's test against noise. Set only if the test ran.
+    pairs_ : list
+        The pairs of columns that say more together than apart, best first.
     dropped_in_round_ : ndarray
         The round in which TuRF dropped each column, or 0.
     n_iter_ : int
@@ -163,6 +165,7 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.support_ = np.zeros(len(table.names), dtype=np.bool_)
         self.support_[answer.choice.selected] = True
         self.redundant_groups_ = answer.choice.groups(table.names)
+        self.pairs_ = answer.scored.pairs.reported
         self.excluded_ = weighed.prepared.excluded
         self.notes_ = [*read_notes, *answer.notes]
         self.task_, self.algorithm_ = weighed.prepared.target.task, weighed.algorithm

@@ -9,7 +9,10 @@ from relief_core.job.analyses.results import ComparisonResult, StabilityResult, 
 from relief_core.job.result import Feature, Ranking, RedundantGroup, SignificanceSummary
 from relief_core.job.weights import ColumnWeights
 from relief_core.selection.choice import Choice
-from relief_core.selection.rules import FALSE_DISCOVERY_RATE, RankedFeatures, Selection, shares_of
+from relief_core.selection.rules import RankedFeatures, Selection, shares_of
+from relief_core.stats.chances import FALSE_DISCOVERY_RATE
+from relief_core.stats.dependence import Dependence
+from relief_core.stats.pairs import Pairs
 from relief_core.stats.significance import Significance
 
 
@@ -18,6 +21,8 @@ class Scored:
     """The features before any is selected. `significance` is by table column, like the weights."""
 
     weighed: ColumnWeights
+    dependence: Dependence
+    pairs: Pairs
     significance: Significance | None
     ranked: RankedFeatures
 
@@ -33,8 +38,9 @@ class Answer:
 
     @property
     def notes(self) -> list[Note]:
-        significance = self.scored.significance
-        notes = [*self.scored.weighed.notes, *(significance.notes if significance else ())]
+        scored = self.scored
+        notes = [*scored.weighed.notes, *scored.dependence.notes, *scored.pairs.notes]
+        notes += scored.significance.notes if scored.significance else ()
         if not len(self.choice.selected):
             message = f"The rule `{self.selection.rule}` selected no feature."
             if self.selection.rule in ("significant", "cross_validated"):
@@ -59,6 +65,7 @@ class Answer:
             ],
             excluded=prepared.excluded,
             notes=self.notes,
+            pairs=self.scored.pairs.reported,
             significance=self._summary(),
             validation=self.validation,
             stability=self.stability,

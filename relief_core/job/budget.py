@@ -7,12 +7,13 @@ from relief_core.job.analyses.options import Stability, Validation, options_of
 from relief_core.job.analyses.study import affordable_rows, check_folds, check_subsamples
 from relief_core.job.plan import Plan
 from relief_core.job.request import ScoreRequest
-from relief_core.runtime.cost import SECONDS_PER_CELL, Cost
+from relief_core.runtime.cost import SECONDS_PER_CELL, SHARD_SECONDS, Cost
 from relief_core.runtime.run import Run
+from relief_core.stats.pairs import scan_seconds
 from relief_core.stats.significance import LOCAL_CELLS, LOCAL_ROWS, MARGINAL_ROWS
 
 JobStep: TypeAlias = Literal[
-    "weights", "significance", "validation", "selection", "stability", "comparison"
+    "weights", "pairs", "significance", "validation", "selection", "stability", "comparison"
 ]
 
 # Rough figures for one core, like those in `cost`.
@@ -35,6 +36,7 @@ class Budget:
         self._request = request
         self._seconds: dict[JobStep, float] = {
             "weights": self._weights.seconds,
+            "pairs": self._pairs(self._rows),
             "significance": self._test(self._rows) if request.significance else 0,
             "validation": self._validation() if request.validation else 0,
             "selection": self._redundancy() if request.selection.max_correlation else 0,
@@ -49,14 +51,25 @@ class Budget:
             needed *= 2
         if self._request.validation or self._request.comparison:
             needed += _BYTES_PER_MODEL_CELL * self._model_rows * self._width
-        return replace(self._weights, seconds=sum(self._seconds.values()), bytes=needed)
+        shareable = self._weights.shareable or self.shares_pairs
+        return Cost(sum(self._seconds.values()), needed, shareable)
+
+    @property
+    def shares_pairs(self) -> bool:
+        return self._seconds["pairs"] > 2 * SHARD_SECONDS
 
     def part(self, step: JobStep, run: Run) -> Run:
-        """Other processes help with the weights only, which they find by the whole run's key."""
+        """Other processes help with the weights and the pairs, which they find by their keys."""
         seconds = list(self._seconds.values())
         start = sum(seconds[: list(self._seconds).index(step)])
         part = run.part(start / sum(seconds), (start + self._seconds[step]) / sum(seconds))
+        if step == "pairs":
+            return replace(part, key=f"{run.key}/pairs")
         return replace(run, report=part.report) if step == "weights" else part.alone()
+
+    def _pairs(self, rows: float) -> float:
+        scope = self._request.pair_scope
+        return scan_seconds(int(rows), self._width, scope) if scope else 0
 
     def _test(self, rows: float) -> float:
         alone = min(rows, MARGINAL_ROWS[1]) * self._width * SECONDS_PER_CELL
@@ -66,7 +79,12 @@ class Budget:
     def _scoring_again(self, rows: float) -> float:
         tested = self._request.selection.resolved(self._request.default_rule).rule == "significant"
         weights = self._weights.seconds * (rows / self._rows) ** 2
-        return weights + rows * self._width * SECONDS_PER_CELL + tested * self._test(rows)
+        return (
+            weights
+            + rows * self._width * SECONDS_PER_CELL
+            + tested * self._test(rows)
+            + self._pairs(rows)
+        )
 
     def _validation(self) -> float:
         options = options_of(self._request.validation, Validation)

@@ -13,6 +13,9 @@ from relief_core.preparation.outliers import clip_target
 from relief_core.preparation.target import Target, read_target
 from relief_core.runtime.cost import SECONDS_PER_CELL, SHARD_SECONDS, WORKING_BYTES, Cost
 
+MOST_COVARIATES = 100
+ROWS_PER_COVARIATE = 5
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -62,6 +65,16 @@ def plan(table: Table, request: WeighRequest, labels: Table | None = None) -> Pl
     for name in request.categorical:
         if name not in (request.target, request.group):
             categorical[table.position(name, "categorical")] = True
+    if request.time is not None and table.positions[request.time] in table.levels:
+        raise InputError(
+            f"The `time` column '{request.time}' holds text, which has no order. Give dates or "
+            "numbers, or sort the file and leave `time` out."
+        )
+    if len(request.covariates) > (most := min(MOST_COVARIATES, len(rows) // ROWS_PER_COVARIATE)):
+        raise InputError(
+            f"`covariates` names {len(request.covariates):,} columns, and with {len(rows):,} rows "
+            f"at most {most} can be held fixed. Name fewer, or their principal components."
+        )
     for name in algorithm.multipliers or ():
         table.position(name, "multipliers")
     if algorithm.metric == "cosine":
@@ -78,24 +91,35 @@ def _candidates(
     wanted[[table.position(name, "features") for name in request.features or ()]] = True
     excluded = [Excluded(name=name, reason="requested") for name in dict.fromkeys(request.exclude)]
     wanted[[table.position(name, "exclude") for name in request.exclude]] = False
-    if request.group == request.target:
-        raise InputError(f"'{request.target}' cannot be both `target` and `group`. Choose one.")
-    for role, name in (("target", request.target), ("group", request.group)):
-        if name is None:
-            continue
-        position = labels.position(name, role)
+    roles: dict[str, str] = {}
+    for role, name in _roles(request):
+        if roles.setdefault(name, role) != role and {role, roles[name]} != {"time", "covariates"}:
+            raise InputError(f"'{name}' cannot be both `{roles[name]}` and `{role}`. Choose one.")
+        source = labels if role in ("target", "group") else table
+        position = source.position(name, role)
         if name in (request.features or ()):
-            raise InputError(f"'{name}' is the `{role}`, so take it out of `features`.")
-        if labels is table:
+            if role == "time":
+                continue
+            place = "in" if role == "covariates" else "the"
+            raise InputError(f"'{name}' is {place} `{role}`, so take it out of `features`.")
+        if source is table:
             wanted[position] = False
-            if role == "group" and name not in request.exclude:
-                excluded.append(Excluded(name=name, reason="group"))
+            if role != "target" and all(column.name != name for column in excluded):
+                reason = "covariate" if role == "covariates" else role
+                excluded.append(Excluded.model_validate({"name": name, "reason": reason}))
     if not wanted.any():
         raise InputError(
             "No column is left to score. The table needs at least one besides the target, the "
-            "group and those in `exclude`."
+            "group, the time and those in `covariates` or `exclude`."
         )
     return np.flatnonzero(wanted), excluded
+
+
+def _roles(request: WeighRequest) -> list[tuple[str, str]]:
+    """The columns that have another part to play than a feature's, each after its field."""
+    single = {"target": request.target, "group": request.group, "time": request.time}
+    named = [(role, name) for role, name in single.items() if name is not None]
+    return named + [("covariates", name) for name in request.covariates]
 
 
 def _refuse_meaningless_cosine(algorithm: Algorithm, table: Table, categorical: Indices) -> None:

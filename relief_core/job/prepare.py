@@ -3,7 +3,9 @@
 import numpy as np
 
 from relief_core.data.notes import Excluded, Note, counted, notes_on
-from relief_core.data.table import Flags, Indices
+from relief_core.data.table import Flags, Indices, Table
+from relief_core.engine.options import Options
+from relief_core.engine.space import Space
 from relief_core.job.plan import Plan
 from relief_core.preparation.exclusion import exclusions
 from relief_core.preparation.outliers import clip_columns
@@ -38,6 +40,7 @@ def prepare(planned: Plan, run: Run) -> Prepared:
             "are kept, and as each other's nearest hits they raise every weight a little."
         )
         notes.append(Note(code="duplicate_rows", message=message))
+    time = planned.request.time
     return Prepared(
         table=table,
         rows=planned.rows,
@@ -49,7 +52,19 @@ def prepare(planned: Plan, run: Run) -> Prepared:
         seed=options.random_state,
         excluded=[*planned.excluded, *excluded],
         notes=notes,
+        covariates=_covariates(planned, table, run),
+        times=None if time is None else table.column(table.positions[time]),
+        independent_rows=planned.request.independent_rows,
     )
+
+
+def _covariates(planned: Plan, table: Table, run: Run) -> Space | None:
+    if not planned.request.covariates:
+        return None
+    positions = np.unique([table.positions[name] for name in planned.request.covariates])
+    columns = profile(table, positions, planned.categorical[positions], run)
+    columns = columns.select(columns.low < columns.high)
+    return scale(clip_columns(columns, [], run), Options(), run) if len(columns) else None
 
 
 def _groups(planned: Plan) -> Indices | None:

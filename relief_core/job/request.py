@@ -1,14 +1,16 @@
 """Everything that a job can ask about a table."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from relief_core.algorithms import AnyAlgorithm, Auto
 from relief_core.data.model import Model, for_example
+from relief_core.errors import InputError
 from relief_core.job.analyses.options import Comparison, Stability, Validation
 from relief_core.preparation.target import Task
 from relief_core.selection.rules import Rule, Selection, missing_evidence
+from relief_core.stats.pairs import Scope
 
 
 class WeighRequest(Model):
@@ -17,18 +19,34 @@ class WeighRequest(Model):
     task: Task | None = None
     """By default the algorithm decides, or else the target's values."""
     features: list[str] | None = Field(default=None, min_length=1)
-    """The columns to score. By default, all but the target, the group and identifiers."""
+    """The columns to score. By default, all but identifiers and those with another role."""
     exclude: list[str] = Field(default=[])
     """Columns to leave out."""
     categorical: list[str] = Field(default=[])
     """Columns whose numbers are codes, so that any two different values are equally far apart."""
     group: str | None = None
     """A column that says which rows belong together, such as a machine or a patient."""
+    time: str | None = None
+    """A column of dates or numbers that orders the rows, or with `group` the rows of each group.
+    It is scored only if it is in `features`. By default, the file's order is examined."""
+    covariates: list[str] = Field(default=[])
+    """Columns to hold fixed, such as age or site. They are not scored."""
+    independent_rows: bool = False
+    """Take the rows to be independent, and search for neither time order nor groups."""
     min_variance: float | None = Field(default=None, ge=0)
     """Leave out columns that vary less: by their variance if numeric, else by the chance that two
     rows differ."""
     algorithm: AnyAlgorithm = Auto(name="auto")
     """The algorithm and its parameters."""
+
+    @model_validator(mode="after")
+    def _check_independence(self) -> Self:
+        if self.independent_rows and (self.group is not None or self.time is not None):
+            raise InputError(
+                "`independent_rows` says that no rows belong together, while `group` and `time` "
+                "say which do. Give one or the other."
+            )
+        return self
 
 
 class ScoreRequest(WeighRequest):
@@ -40,6 +58,10 @@ class ScoreRequest(WeighRequest):
     """Which features to keep. By default the significant ones."""
     significance: bool = True
     """Test each feature against noise, which gives its `z_score`, `p_value` and `q_value`."""
+    pairs: Literal["auto", "all", False] | None = None
+    """Scan for pairs of features that say more together than apart. `auto` scans them all, up to
+    the cost of 1,600 rows of 10,000 features; `all` has no such limit. The default is `auto`, or
+    `false` where a named algorithm runs without the test."""
     validation: Validation | bool = False
     """Cross-validate a model on the best features. `true` takes the default options."""
     stability: Stability | bool = False
@@ -57,6 +79,18 @@ class ScoreRequest(WeighRequest):
         ):
             raise missing_evidence(rule)
         return self
+
+    @property
+    def pair_scope(self) -> Scope | None:
+        if self.pairs is None:
+            return "auto" if self.significance or self.algorithm.name == "auto" else None
+        return self.pairs or None
+
+    @property
+    def needs_dependence(self) -> bool:
+        """Bare weights are the same whether or not rows belong together."""
+        analyses = self.validation or self.stability or self.comparison
+        return bool(self.significance or self.pair_scope or analyses)
 
     @property
     def default_rule(self) -> Rule:

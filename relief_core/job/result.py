@@ -1,6 +1,6 @@
 """The result of a job."""
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from relief_core.algorithms import AnyAlgorithm
 from relief_core.data.model import Model, for_example
@@ -9,6 +9,7 @@ from relief_core.data.table import ColumnType
 from relief_core.job.analyses.results import ComparisonResult, StabilityResult, ValidationResult
 from relief_core.preparation.target import Task
 from relief_core.selection.rules import Selection
+from relief_core.stats.pairs.grid import Pair
 
 _FEATURE: JsonValue = {
     "name": "tenure",
@@ -115,6 +116,9 @@ class Ranking(Model):
     """The columns that were not scored, and why."""
     notes: list[Note]
     """What was done to the data, and what to beware of."""
+    pairs: list[Pair] = Field(default=[])
+    """Up to 100 pairs that say more together than apart, best first. Their q-values are at
+    most 0.05."""
     significance: SignificanceSummary | None = None
     """Null if the test was turned off."""
     validation: ValidationResult | None = None

@@ -6,6 +6,8 @@ to load.
 
 from dataclasses import replace
 
+import numpy as np
+
 from relief_core.data.notes import listed
 from relief_core.data.table import Table
 from relief_core.errors import InputError
@@ -23,6 +25,8 @@ from relief_core.runtime.cost import Cost
 from relief_core.runtime.run import Run
 from relief_core.selection.choice import choose
 from relief_core.selection.rules import RankedFeatures
+from relief_core.stats.dependence import Dependence, find_dependence
+from relief_core.stats.pairs import find_pairs
 from relief_core.stats.significance import assess
 
 PREPARATION_SHARE = 0.03
@@ -41,8 +45,19 @@ def score(table: Table, request: ScoreRequest, run: Run) -> Ranking:
 
 
 def weigh(table: Table, request: WeighRequest, run: Run) -> ColumnWeights:
-    """The weights alone, which is the step that other processes help with."""
+    """The weights alone."""
     return _weigh(plan(table, request), run)
+
+
+def assist(table: Table, request: ScoreRequest, run: Run) -> None:
+    """The steps that other processes help with: the weights, and a long scan for pairs."""
+    planned = plan(table, request)
+    budget = Budget(planned, request)
+    prepared = _weigh(planned, budget.part("weights", run)).prepared
+    if budget.shares_pairs:
+        find_pairs(
+            prepared, find_dependence(prepared), request.pair_scope, budget.part("pairs", run)
+        )
 
 
 def run_job(table: Table, request: ScoreRequest, run: Run, labels: Table | None = None) -> Answer:
@@ -96,9 +111,15 @@ def _score_features(planned: Plan, request: ScoreRequest, budget: Budget, run: R
             "identifier in `features` to keep it, or relax `min_variance` or `max_missing`."
         )
 
+    dependence = Dependence(np.arange(prepared.target.n_rows))
+    if request.needs_dependence:
+        dependence = find_dependence(prepared)
+    pairs = find_pairs(prepared, dependence, request.pair_scope, budget.part("pairs", run))
+
     significance = None
     if request.significance:
-        significance = assess(prepared, budget.part("significance", run)).by_column(prepared)
+        tested = assess(prepared, dependence, pairs, budget.part("significance", run))
+        significance = tested.by_column(prepared)
 
     ranked = RankedFeatures(
         positions=order,
@@ -107,7 +128,7 @@ def _score_features(planned: Plan, request: ScoreRequest, budget: Budget, run: R
         dropped_in=weighed.dropped_in[order],
         q_values=significance.q_values[order] if significance else None,
     )
-    return Scored(weighed, significance, ranked)
+    return Scored(weighed, dependence, pairs, significance, ranked)
 
 
 def _weigh(planned: Plan, run: Run) -> ColumnWeights:

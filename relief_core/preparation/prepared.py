@@ -18,6 +18,7 @@ class Prepared:
 
     `space` holds the table's `columns`, which all vary. The `constant` ones score 0 without it.
     `rows` are the positions of the rows in use in the table as it came.
+    `covariates` holds those that vary, scaled like the features, and `times` the `time` column.
     """
 
     table: Table
@@ -30,6 +31,9 @@ class Prepared:
     seed: int
     excluded: list[Excluded]
     notes: list[Note]
+    covariates: Space | None
+    times: Floats | None
+    independent_rows: bool
 
     @property
     def categorical(self) -> Flags:

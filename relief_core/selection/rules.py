@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from relief_core.data.model import Model, for_example
 from relief_core.data.table import Flags, Floats, Indices
 from relief_core.errors import InputError
+from relief_core.stats.chances import FALSE_DISCOVERY_RATE
 
 Rule: TypeAlias = Literal[
     "significant",
@@ -24,7 +25,6 @@ Rule: TypeAlias = Literal[
     "cross_validated",
 ]
 
-FALSE_DISCOVERY_RATE = 0.05
 
 _DEFAULT_VALUES = {"significant": FALSE_DISCOVERY_RATE, "cumulative": 0.9}
 _MEANING_OF_VALUE = {

@@ -1,10 +1,15 @@
 """Tail probabilities, kept as logarithms so that strong features stay apart."""
 
 import numpy as np
+from scipy.special import gammaincc, gammaln, ndtri_exp
 
 from relief_core.data.table import Floats
 
+FALSE_DISCOVERY_RATE = 0.05
 SMALLEST_JUMP = 1e-3
+LOWEST_Z = -4.0
+# Above this p-value a test that seldom applies has no say, and takes no more of the error rate.
+TAIL = 0.05
 
 
 def as_normal(z_scores: Floats, jumps: Floats) -> Floats:
@@ -28,3 +33,38 @@ def best_of(log_p: Floats, shares: Floats | float) -> Floats:
     with np.errstate(divide="ignore", over="ignore"):
         exact = np.log(-np.expm1(np.log1p(-np.exp(np.minimum(log_p, 0))) / shares))
     return np.where(log_p < -700, log_p - np.log(shares), exact)
+
+
+def with_extra(log_p: Floats, extra: Floats, share: float) -> Floats:
+    """Adds a test that has its `share` of the error rate in the tail only.
+
+    A share throughout would raise every noise feature's p-value, where the test says nothing.
+    """
+    raised = np.minimum(log_p - np.log1p(-share), np.logaddexp(log_p, np.log(share * TAIL)))
+    extra = extra - np.log(share)
+    return np.asarray(np.minimum(raised, np.where(extra <= np.log(TAIL), extra, 0)))
+
+
+def log_chi_squared(squares: Floats, freedom: Floats) -> Floats:
+    """The upper tail, by its leading term where it would underflow. With no freedom it is 1."""
+    shape, half = np.maximum(freedom, 1) / 2, np.maximum(squares, 1e-300) / 2
+    tail = gammaincc(shape, half)
+    far = (shape - 1) * np.log(half) - half - gammaln(shape)
+    log_p = np.where(tail > 1e-300, np.log(np.maximum(tail, 1e-300)), far)
+    return np.where(freedom > 0, log_p, 0)
+
+
+def z_scores_of(log_p: Floats) -> Floats:
+    return np.asarray(np.maximum(-ndtri_exp(log_p), LOWEST_Z))
+
+
+def p_values_of(log_p: Floats) -> Floats:
+    return np.asarray(np.maximum(np.exp(log_p), np.finfo(np.float64).tiny))
+
+
+def q_values_of(log_p: Floats, n_tests: int | None = None) -> Floats:
+    """Benjamini and Hochberg's, where these may be only the best of `n_tests`."""
+    order, q_values = np.argsort(log_p), np.empty(len(log_p))
+    rates = p_values_of(log_p[order]) * (n_tests or len(log_p)) / np.arange(1, len(log_p) + 1)
+    q_values[order] = np.minimum.accumulate(np.minimum(rates, 1)[::-1])[::-1]
+    return q_values

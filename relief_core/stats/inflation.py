@@ -20,10 +20,10 @@ SLOW_WAVES = 6
 class Inflation:
     """Scores are centred, with one row for each feature or contrast and a column for each row."""
 
-    def __init__(self, sample: TestedRows, target: Target, target_scores: Floats) -> None:
+    def __init__(self, sample: TestedRows, target: Target | None, target_scores: Floats) -> None:
         self.sample, self.target_scores = sample, _unit_length(target_scores)
         self.length = fft.next_fast_len(len(sample.rows), real=True)
-        self.sorted = sample.ordered and is_sorted(target, sample.rows)
+        self.sorted = sample.ordered and target is not None and is_sorted(target, sample.rows)
         if self.sorted:
             self.target_basis = orth(self.target_scores.T, rcond=1e-6)
         elif sample.ordered:
@@ -75,3 +75,8 @@ class Inflation:
 
 def _unit_length(scores: Floats) -> Floats:
     return np.asarray(scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-12))
+
+
+def paired_factors(sample: TestedRows, ours: Floats, theirs: Floats) -> Floats:
+    """The factor for each series of `ours` with the matching one of `theirs`."""
+    return Inflation(sample, None, theirs)(ours, np.arange(len(ours)))

@@ -23,6 +23,10 @@ class TestedRows:
     ordered: bool
 
     @property
+    def dependent(self) -> bool:
+        return self.grouped or self.ordered
+
+    @property
     def strangers(self) -> Indices:
         """For each place, how many of the rows before it are independent of it."""
         starts = self.unit_starts
@@ -41,7 +45,7 @@ def draw(prepared: Prepared, dependence: Dependence, size: int) -> TestedRows:
         classes = prepared.target.classes[rows]
         quotas = balanced_quotas(np.bincount(classes), size)
         rows = rows[np.sort(draw_rows(classes, quotas, generator))]
-    rows = np.sort(rows[:size]) if dependence.ordered else rows[:size]
+    rows = dependence.in_time_order(rows[:size]) if dependence.ordered else rows[:size]
     grouped = dependence.groups is not None
     units = dependence.units[rows]
     if grouped:

@@ -17,8 +17,9 @@ from relief_core.job.analyses.results import ComparisonResult, FeatureComparison
 from relief_core.job.analyses.splits import generator
 from relief_core.job.analyses.study import Study
 from relief_core.runtime.run import Run
-from relief_core.selection.rules import FALSE_DISCOVERY_RATE, RankedFeatures, Selection, apply_rule
+from relief_core.selection.rules import RankedFeatures, Selection, apply_rule
 from relief_core.stats.association import MAX_LEVELS, Profiles
+from relief_core.stats.chances import FALSE_DISCOVERY_RATE
 
 # A noise floor is the highest of at least this many scores against a shuffled target.
 _NOISE_SCORES = 200

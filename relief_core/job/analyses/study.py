@@ -18,7 +18,6 @@ from relief_core.preparation.target import Target
 from relief_core.runtime.run import Run
 from relief_core.selection.rules import RankedFeatures, Selection
 from relief_core.stats.association import MAX_LEVELS
-from relief_core.stats.dependence import find_dependence
 
 # From some rows of the table and of the labels to their features in order.
 ScorePart: TypeAlias = Callable[[Table, Table, ScoreRequest, Run], RankedFeatures]
@@ -70,7 +69,7 @@ class Study:
             selection=selection,
             columns=columns,
             categorical=categorical,
-            units=_units(prepared),
+            units=scored.dependence.units,
             strata=_strata(prepared.target),
             score=score,
         )
@@ -152,12 +151,6 @@ def _labels(prepared: Prepared, request: ScoreRequest) -> Table:
         return Table([request.target], target.values[:, None], levels)
     values = np.column_stack([target.values, prepared.groups])
     return Table([request.target, request.group], values, levels)
-
-
-def _units(prepared: Prepared) -> Indices:
-    return (
-        find_dependence(prepared).units if len(prepared.columns) else np.arange(len(prepared.rows))
-    )
 
 
 def _strata(target: Target) -> Indices:

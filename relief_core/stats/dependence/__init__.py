@@ -5,7 +5,7 @@ folds all learn of them here.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,12 +23,14 @@ class Dependence:
 
     `groups` holds a code for each row: from the `group` column, or else shared by replicates,
     which have the same features. `block_length` is the number of consecutive rows that are alike
-    because they are close in time: 1 if the rows are in no such order.
+    because they are close in time: 1 if the rows are in no such order. `moments` holds each
+    row's place in time, where that is not its place in the file.
     """
 
     originals: Indices
     groups: Indices | None = None
     block_length: int = 1
+    moments: Indices | None = None
 
     @property
     def ordered(self) -> bool:
@@ -47,7 +49,12 @@ class Dependence:
         """
         if self.groups is not None:
             return np.unique(self.groups, return_inverse=True)[1]
-        return np.searchsorted(self.distinct, self.originals) // self.block_length
+        places = np.empty_like(self.originals)
+        places[self.in_time_order(self.distinct)] = np.arange(len(self.distinct))
+        return places[self.originals] // self.block_length
+
+    def in_time_order(self, rows: Indices) -> Indices:
+        return np.sort(rows) if self.moments is None else rows[self.moments[rows].argsort()]
 
     @property
     def notes(self) -> list[Note]:
@@ -76,7 +83,10 @@ def find_dependence(prepared: Prepared, breaks: Sequence[int] = ()) -> Dependenc
         return Dependence(np.arange(prepared.space.n_rows), prepared.groups)
     groups = prepared.groups if prepared.groups is not None and np.ptp(prepared.groups) else None
     unordered = Dependence(find_originals(prepared, groups))
-    rows = unordered.distinct
+    if prepared.independent_rows:
+        return Dependence(unordered.originals)
+    unordered = replace(unordered, moments=_moments(prepared))
+    rows = unordered.in_time_order(unordered.distinct)
     if groups is None:
         groups = find_replicates(prepared.space, rows)
     series = np.searchsorted(np.asarray(breaks), rows, side="right")
@@ -84,4 +94,12 @@ def find_dependence(prepared: Prepared, breaks: Sequence[int] = ()) -> Dependenc
         series += groups[rows] * (len(breaks) + 1)
     by_series = np.argsort(series, kind="stable")
     block_length = find_block_length(prepared, rows[by_series], series[by_series])
-    return Dependence(unordered.originals, groups, block_length)
+    moments = unordered.moments if block_length > 1 else None
+    return Dependence(unordered.originals, groups, block_length, moments)
+
+
+def _moments(prepared: Prepared) -> Indices | None:
+    """Rows of the same time go by their cells, so that the file's order changes nothing."""
+    if prepared.times is None:
+        return None
+    return np.asarray(np.lexsort([prepared.space.fingerprints, prepared.times]).argsort())

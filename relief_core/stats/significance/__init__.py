@@ -7,15 +7,14 @@ in the other features. docs/significance.md has the method and its calibration.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtri_exp
-from scipy.stats import false_discovery_control
 
 from relief_core.data.notes import Note
 from relief_core.data.table import Floats
 from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.run import Run
-from relief_core.stats.chances import best_of
-from relief_core.stats.dependence import find_dependence
+from relief_core.stats.chances import best_of, p_values_of, q_values_of, with_extra, z_scores_of
+from relief_core.stats.dependence import Dependence
+from relief_core.stats.pairs import Pairs
 from relief_core.stats.sample import draw
 from relief_core.stats.significance.local import local_test
 from relief_core.stats.significance.marginal import marginal_test
@@ -27,7 +26,7 @@ LOCAL_CELLS = 1 << 23
 # Outside these limits not even a perfect interaction shows in the distances.
 FEWEST_LOCAL_ROWS = 30
 MOST_FEATURES_PER_ROW = 4
-LOWEST_Z = -4.0
+PAIRS_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -49,12 +48,11 @@ class Significance:
         )
 
 
-def assess(prepared: Prepared, run: Run) -> Significance:
+def assess(prepared: Prepared, dependence: Dependence, pairs: Pairs, run: Run) -> Significance:
     count = prepared.space.n_features
     if not count:
         return Significance(np.zeros(0), np.zeros(0), np.zeros(0), [])
-    dependence = find_dependence(prepared)
-    notes = dependence.notes
+    notes = []
 
     sample = draw(prepared, dependence, int(np.clip(MARGINAL_CELLS // count, *MARGINAL_ROWS)))
     log_p, factors = marginal_test(prepared, sample, run.part(0, 0.3))
@@ -67,14 +65,14 @@ def assess(prepared: Prepared, run: Run) -> Significance:
         local = local_test(prepared, sample, factors, run.part(0.3, 1))
         log_p = best_of(np.minimum(log_p, local), 0.5)
         rows_read.append(len(sample.rows))
-    elif count > 1:
+    elif count > 1 and not pairs.scanned:
         notes.append(_untested_interactions(count))
     if rows_read[-1] < len(dependence.distinct):
         notes.append(_sampled(rows_read[-1], len(dependence.distinct)))
 
-    p_values = np.maximum(np.exp(log_p), np.finfo(np.float64).tiny)
-    z_scores = np.maximum(-ndtri_exp(log_p), LOWEST_Z)
-    return Significance(z_scores, p_values, false_discovery_control(p_values), notes)
+    if pairs.scanned:
+        log_p = with_extra(log_p, pairs.by_feature(count), PAIRS_SHARE)
+    return Significance(z_scores_of(log_p), p_values_of(log_p), q_values_of(log_p), notes)
 
 
 def _untested_interactions(count: int) -> Note:

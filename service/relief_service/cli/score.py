@@ -36,6 +36,13 @@ def score(
     exclude: Annotated[Names, _columns(help="Leave these out. Repeatable.")] = None,
     categorical: Annotated[Names, _columns(help="Its numbers are codes. Repeatable.")] = None,
     group: Annotated[str | None, _columns(help="Says which rows belong together.")] = None,
+    time: Annotated[str | None, _columns(help="Orders the rows in time.")] = None,
+    covariate: Annotated[
+        Names, _columns("--covariate", "--covariates", help="Hold these fixed. Repeatable.")
+    ] = None,
+    independent_rows: Annotated[
+        bool, _method("--independent-rows", help="Search for neither time order nor groups.")
+    ] = False,
     task: Annotated[str | None, _method(help="classification or regression.")] = None,
     algorithm: Annotated[str, _method(help="Such as relieff, multisurf or turf.")] = "auto",
     neighbors: Annotated[int | None, _method(help="The number of neighbours.")] = None,
@@ -50,6 +57,9 @@ def score(
         float | None, _method(help="Of features more alike than this, select only the best.")
     ] = None,
     significance: Annotated[bool, _method(help="Test each feature against noise.")] = True,
+    pair_scan: Annotated[
+        str | None, _method("--pairs", help="Scan for pairs that interact: auto, all or false.")
+    ] = None,
     analyses: Annotated[
         bool,
         _method("--analyses", help="Add validation, stability and comparison to the report."),
@@ -92,6 +102,10 @@ def score(
         "exclude": exclude,
         "categorical": categorical,
         "group": group,
+        "time": time,
+        "covariates": covariate,
+        "independent_rows": independent_rows,
+        "pairs": _value(pair_scan) if pair_scan else None,
         "task": task,
         "algorithm.name": algorithm,
         "algorithm.n_neighbors": neighbors,

@@ -11,7 +11,8 @@ import numpy as np
 
 from relief_core.job.reselection import reselect
 from relief_core.job.result import Feature, Ranking
-from relief_core.selection.rules import FALSE_DISCOVERY_RATE, Selection
+from relief_core.selection.rules import Selection
+from relief_core.stats.chances import FALSE_DISCOVERY_RATE
 from relief_service.pages.charts import Axis, Plot
 from relief_service.pages.rendering import render
 from relief_worker.store.tables import load_table

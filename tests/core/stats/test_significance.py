@@ -23,6 +23,7 @@ from relief_core.runtime.run import Run
 from relief_core.stats import significance
 from relief_core.stats.chances import as_normal, best_of
 from relief_core.stats.dependence import find_dependence
+from relief_core.stats.pairs import Pairs
 from relief_core.stats.sample import draw as draw_sample
 from relief_core.stats.significance import assess, local, neighbours
 
@@ -41,7 +42,12 @@ def prepared_of(draw, wrap=np.asarray, **options):
 
 
 def assessed(draw, run=ALONE, **options):
-    return assess(prepared_of(draw, **options), run)
+    return assess_alone(prepared_of(draw, **options), run)
+
+
+def assess_alone(prepared, run=ALONE):
+    """The test without the scan for pairs."""
+    return assess(prepared, find_dependence(prepared), Pairs(), run)
 
 
 def clear_winners(found):
@@ -138,7 +144,9 @@ def test_threads_and_column_order_change_nothing_but_the_seed_does(rng):
     assert assessed(draw, Run(threads=3)).z_scores.tolist() == found.tolist()
     backwards = assessed(replace(draw, features=draw.features[:, ::-1])).z_scores
     assert backwards[::-1] == pytest.approx(found, abs=1e-9)
-    assert assess(replace(prepared_of(draw), seed=1), ALONE).z_scores.tolist() != found.tolist()
+    assert (
+        assess_alone(replace(prepared_of(draw), seed=1), ALONE).z_scores.tolist() != found.tolist()
+    )
 
 
 def test_a_sparse_table_gives_what_its_dense_twin_does(rng):
@@ -190,7 +198,6 @@ def test_copying_every_row_adds_no_evidence(rng):
     draw = parity(rng, 200, 6)
     copied = assessed(Draw(np.tile(draw.features, (4, 1)), np.tile(draw.target, 4)))
     assert copied.z_scores == pytest.approx(assessed(draw).z_scores)
-    assert codes(copied) == ["copies_counted_once"]
 
 
 @pytest.mark.parametrize("count", [2, 5, 100])
@@ -203,12 +210,12 @@ def test_a_real_effect_shows_through_time_order(rng):
     features = wander(rng, 1000, 10)
     found = assessed(Draw(features, features[:, 0] + wander(rng, 1000, 1)[:, 0]))
     assert clear_winners(found) == [0]
-    assert codes(found) == ["time_ordered"]
 
 
 def test_a_file_sorted_by_class_and_in_time_order_within_keeps_its_features():
-    found = assessed(Draw(*load_wine(return_X_y=True)))
-    assert codes(found) == ["time_ordered"]
+    prepared = prepared_of(Draw(*load_wine(return_X_y=True)))
+    assert find_dependence(prepared).ordered
+    found = assess_alone(prepared)
     assert (found.q_values < 0.05).sum() >= 12
 
 
@@ -241,7 +248,7 @@ def test_a_long_table_is_sampled_and_its_rare_class_kept_whole(rng, monkeypatch)
     rows = draw_sample(prepared, find_dependence(prepared), 1000).rows
     assert 990 <= len(rows) <= 1000
     assert target[rows].sum() == 40
-    found = assess(prepared, ALONE)
+    found = assess_alone(prepared)
     assert clear_winners(found) == [0]
     assert codes(found) == ["significance_sampled"]
 
@@ -272,7 +279,7 @@ def test_any_table_gets_finite_results(n_rows, width, levels, gaps, groups, task
     target = np.arange(n_rows) * 2 // n_rows if in_order else coin(rng, n_rows)
     grouping = rng.integers(0, groups, n_rows) if groups else None
     prepared = prepared_of(Draw(features, target, categorical=[0], groups=grouping), task=task)
-    found = assess(prepared, ALONE)
+    found = assess_alone(prepared)
     assert len(found.z_scores) == len(prepared.columns)
     assert np.isfinite(found.z_scores).all()
     assert ((found.p_values > 0) & (found.p_values <= found.q_values + 1e-12)).all()

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from relief_core.errors import InputError
-from relief_core.job.steps import score, weigh
+from relief_core.job.steps import assist, score
 from relief_core.runtime.run import Run, all_cores
 from relief_worker.errors import DiskFull, Unavailable
 from relief_worker.execution.attempts import Attempt, Completion
@@ -38,6 +38,6 @@ def assist_job(backend: Backend, id: str) -> None:
                 with helper.heartbeat:
                     payload = JobPayload.model_validate_json(backend.files.document(work.payload))
                     run = Run(backend.settings.threads or all_cores(), helper.report, helper)
-                    weigh(backend.files.table(payload.table_file), payload.request, run)
+                    assist(backend.files.table(payload.table_file), payload.request, run)
         finally:
             helper.leave()
