@@ -26,9 +26,17 @@ class Excluded(Model):
     name: str = Field(examples=["customerID"])
     """The column's name."""
     reason: Literal[
-        "identifier", "requested", "group", "time", "covariate", "too_many_missing", "low_variance"
+        "identifier",
+        "requested",
+        "group",
+        "time",
+        "covariate",
+        "annotation",
+        "too_many_missing",
+        "low_variance",
     ]
-    """`requested` means named in `exclude`; the last two follow `max_missing`, `min_variance`."""
+    """`requested` means named in `exclude`. An `annotation` says who a row is, as a join's key or
+    PLINK's family columns do. The last two follow `max_missing` and `min_variance`."""
 
 
 def quoted(text: str) -> str:

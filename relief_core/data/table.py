@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from relief_core.data.packed import take_columns, take_rows
 from relief_core.errors import unknown_column
 
 ColumnType: TypeAlias = Literal["numeric", "categorical"]
@@ -29,15 +30,18 @@ def ratio(numerator: Floats, denominator: Floats) -> Floats:
 class Table:
     """Named columns in one matrix, which is never written to and may be memory-mapped.
 
-    `values` is a numpy array of any real dtype and order, or a scipy CSC array. NaN and infinity
-    are missing cells. A column listed in `levels` is categorical: it holds positions in its list
-    of labels. One listed in `times` holds seconds since 1970 in UTC, or since midnight.
+    `values` is a numpy array of any real dtype and order, a scipy CSC array, or for wide tables of
+    genotypes a `PackedMatrix`. NaN and infinity are missing cells. A column listed in `levels` is
+    categorical: it holds positions in its list of labels. One listed in `times` holds seconds
+    since 1970 in UTC, or since midnight. The `annotations` say who or what a row is, and are
+    scored only on request.
     """
 
     names: Sequence[str]
     values: Any
     levels: Mapping[int, Sequence[str]] = field(default_factory=dict)
     times: Mapping[int, TimeKind] = field(default_factory=dict)
+    annotations: frozenset[str] = frozenset()
 
     @property
     def n_rows(self) -> int:
@@ -68,12 +72,13 @@ class Table:
         return cells
 
     def take_rows(self, rows: Indices) -> "Table":
-        return replace(self, values=self.values[rows])
+        return replace(self, values=take_rows(self.values, rows))
 
     def take_columns(self, positions: Sequence[int] | Indices) -> "Table":
         return Table(
             [self.names[position] for position in positions],
-            self.values[:, np.asarray(positions, dtype=np.intp)],
+            take_columns(self.values, np.asarray(positions, dtype=np.intp)),
             {new: self.levels[old] for new, old in enumerate(positions) if old in self.levels},
             {new: self.times[old] for new, old in enumerate(positions) if old in self.times},
+            self.annotations,
         )

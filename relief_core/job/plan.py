@@ -107,6 +107,10 @@ def _candidates(
             if role != "target" and all(column.name != name for column in excluded):
                 reason = "covariate" if role == "covariates" else role
                 excluded.append(Excluded.model_validate({"name": name, "reason": reason}))
+    for name in sorted(table.annotations) if request.features is None else ():
+        if name in table.positions and wanted[table.positions[name]]:
+            wanted[table.positions[name]] = False
+            excluded.append(Excluded(name=name, reason="annotation"))
     if not wanted.any():
         raise InputError(
             "No column is left to score. The table needs at least one besides the target, the "

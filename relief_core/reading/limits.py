@@ -11,6 +11,7 @@ Limit: TypeAlias = Literal[
     "max_decompressed_bytes",
     "max_columns",
     "max_cells",
+    "max_genotypes",
     "max_document_bytes",
     "max_document_cells",
     "max_json_depth",
@@ -37,10 +38,12 @@ class TableLimits(BaseModel):
 
     max_decompressed_bytes: PositiveInt = 8 * 2**30
     """Bytes that a compressed file may unpack to."""
-    max_columns: PositiveInt = 500_000
+    max_columns: PositiveInt = 1_000_000
     """Columns in a table."""
     max_cells: PositiveInt = 1_000_000_000
     """Rows times columns. In a sparse table, only the stored cells count."""
+    max_genotypes: PositiveInt = 4_000_000_000
+    """Samples times variants in a PLINK study. Each takes a byte, so `max_cells` does not apply."""
     max_document_bytes: PositiveInt = 512 * 2**20
     """Bytes in a JSON, JSON Lines or ARFF file, which is parsed whole."""
     max_document_cells: PositiveInt = 50_000_000
@@ -70,6 +73,10 @@ class TableLimits(BaseModel):
     def check_shape(self, rows: int, columns: int) -> None:
         self.check_columns(columns)
         self.check_cells(rows * columns)
+
+    def check_genotypes(self, samples: int, variants: int) -> None:
+        what = "The study has at least {} genotypes"
+        self.check("max_genotypes", samples * variants, what, "Prune the variants")
 
     def check_document_cells(self, cells: int) -> None:
         self.check(

@@ -11,8 +11,20 @@ from relief_core.data.spelling import DecimalMark
 from relief_core.data.table import ColumnType
 
 Format: TypeAlias = Literal[
-    "csv", "xlsx", "xls", "parquet", "arrow", "json", "jsonl", "arff", "mat", "libsvm"
+    "csv",
+    "xlsx",
+    "xls",
+    "parquet",
+    "arrow",
+    "json",
+    "jsonl",
+    "arff",
+    "mat",
+    "libsvm",
+    "plink",
+    "plink_raw",
 ]
+Compression: TypeAlias = Literal["gzip", "zip"]
 
 _DELIMITER_NAMES = {
     "tab": "\t",
@@ -56,6 +68,9 @@ class ReadOptions(BaseModel):
     """A JSON object from column names to `numeric` or `categorical`."""
     day_first: bool | None = None
     """Whether 01/02/2024 is 1 February. Needed only if no date in the column settles it."""
+    transpose: bool | None = None
+    """Whether the features run down the rows, named by the first column, with one column for each
+    sample. The header becomes the column `sample`."""
 
     @field_validator("delimiter")
     @classmethod
@@ -119,9 +134,9 @@ class Reading(Model):
         }
     )
 
-    format: Format | Literal["inline"]
+    format: Format | Literal["inline", "join"]
     """The format that was found. `csv` is any delimited text."""
-    compression: Literal["gzip"] | None = None
+    compression: Compression | None = None
     """How the file was compressed, if it was."""
     encoding: str | None = None
     """The encoding of a text file."""
@@ -135,3 +150,5 @@ class Reading(Model):
     """The sheet that was read."""
     missing: list[str] | None = None
     """The spellings of a missing cell, if the upload replaced the usual ones."""
+    transpose: bool | None = None
+    """True if the file's rows became the columns."""

@@ -1,7 +1,7 @@
 """What every format is parsed into, before any rule is applied."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,12 @@ import pyarrow.compute as pc
 from relief_core.data.notes import Note
 from relief_core.data.spelling import DecimalMark
 from relief_core.data.table import ColumnType, Indices, TimeKind
-from relief_core.reading.narrow import Matrix, narrowed
+from relief_core.reading.narrow import Matrix, compact, stack
 from relief_core.reading.options import Reading
-from relief_core.runtime.run import Run
 
 # Starts the spelling of a cell that its format stored as a number, in a column that also holds
 # text. Such a number is never read under another decimal mark.
 STORED_NUMBER = "\x1f"
-_THREADED_CELLS = 2**17
 
 
 @dataclass(frozen=True)
@@ -33,6 +31,10 @@ class Texts:
         """From an Arrow array of strings in column-major order. A null is an empty cell."""
         encoded = pc.dictionary_encode(cells.cast(pa.large_string()).fill_null(""))
         return cls(_small(encoded.indices.to_numpy()).reshape(shape, order="F"), encoded.dictionary)
+
+    @classmethod
+    def of_column(cls, cells: Sequence[str]) -> "Texts":
+        return cls.of(pa.array(cells, pa.large_string()), (len(cells), 1))
 
     @classmethod
     def join(cls, parts: Sequence["Texts"], axis: int) -> "Texts":
@@ -65,7 +67,12 @@ class RawTable:
     times: Mapping[int, TimeKind] = field(default_factory=dict)
     likely_decimal: DecimalMark | None = None
     """The decimal mark that the format suggests, for numbers such as 1,234."""
+    annotations: frozenset[str] = frozenset()
+    """As in `Table`. Their text is always labels."""
     notes: list[Note] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return int(self.numbers.shape[0])
 
     @classmethod
     def of(
@@ -76,7 +83,7 @@ class RawTable:
         numbers = [
             np.broadcast_to(np.int8(0), part.codes.shape)
             if isinstance(part, Texts)
-            else narrowed(part)
+            else compact(part)
             for part in parts
         ]
         widths = [part.shape[1] for part in numbers]
@@ -84,18 +91,21 @@ class RawTable:
         joined = Texts.join(texts, axis=1) if texts else _NO_TEXTS
         return cls(list(names), reading, stack(numbers, axis=1), positions, joined, **details)
 
-
-def stack(parts: Sequence[Matrix], axis: int) -> Matrix:
-    """The parts as one column-major matrix, of a dtype that holds them all."""
-    shape = list(parts[0].shape)
-    shape[axis] = sum(part.shape[axis] for part in parts)
-    dtype = np.result_type(*{part.dtype for part in parts})
-    whole = np.empty(shape, dtype, order="F")
-    if whole.size < _THREADED_CELLS * len(parts):
-        return np.concatenate(parts, axis, out=whole)
-    slots = np.split(whole, np.cumsum([part.shape[axis] for part in parts[:-1]], dtype=int), axis)
-    Run().each(lambda pair: np.copyto(*pair), zip(slots, parts, strict=True))
-    return whole
+    def with_text_in(self, wanted: Indices) -> "RawTable":
+        """The numbers in these columns, spelled out."""
+        positions = np.setdiff1d(wanted, self.text_positions)
+        if not len(positions):
+            return self
+        numbers = self.numbers[:, positions]
+        distinct, codes = np.unique(numbers, return_inverse=True)
+        spelled = [STORED_NUMBER + repr(x) if np.isfinite(x) else "" for x in distinct.tolist()]
+        texts = Texts(codes.reshape(numbers.shape), pa.array(spelled, pa.large_string()))
+        return replace(
+            self,
+            text_positions=np.concatenate([self.text_positions, positions]),
+            texts=Texts.join([self.texts, texts], axis=1) if self.texts.codes.size else texts,
+            times={at: kind for at, kind in self.times.items() if at not in positions},
+        )
 
 
 def _small(codes: Matrix) -> Matrix:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from relief_core.data.expectations import validated
 from relief_core.data.table import ColumnType
 from relief_core.errors import unknown_column
-from relief_core.reading.formats import registry
+from relief_core.reading.formats import plink, registry
 from relief_core.reading.formats.rows import from_rows
 from relief_core.reading.formats.source import open_source
 from relief_core.reading.limits import TableLimits
@@ -25,7 +25,10 @@ def read_table(
 ) -> ReadTable:
     """Reads a file as an upload is read. `overrides` are the upload's fields, such as `sheet`."""
     options = validated(ReadOptions, overrides)
-    return read_file(Path(path), Path(path).name, options, limits or TableLimits())
+    path, limits = Path(path), limits or TableLimits()
+    if path.suffix == ".bed" and options.format in (None, "plink"):
+        return to_table(plink.from_files(path, limits), options, limits)
+    return read_file(path, path.name, options, limits)
 
 
 def read_file(

@@ -10,7 +10,11 @@ from scipy import sparse
 from relief_core.data.model import Model, for_example
 from relief_core.data.notes import Note
 from relief_core.data.table import ColumnType, Table
+from relief_core.reading.join import join
+from relief_core.reading.limits import TableLimits
 from relief_core.reading.options import Reading
+
+_CELLS_AT_ONCE = 2**18
 
 
 class ColumnInfo(Model):
@@ -45,11 +49,25 @@ class ReadTable:
             ends = np.searchsorted(np.flatnonzero(~np.isfinite(values.data)), values.indptr)
             missing = np.diff(ends).tolist()
         else:
-            missing = [len(cells) - np.count_nonzero(np.isfinite(cells)) for cells in values.T]
+            step = max(1, _CELLS_AT_ONCE // len(values))
+            strips = (values[:, at : at + step] for at in range(0, values.shape[1], step))
+            missing = np.concatenate([(~np.isfinite(x)).sum(axis=0) for x in strips]).tolist()
         return [
-            ColumnInfo(name=name, type=self.table.type_of(position), missing=int(missing[position]))
+            ColumnInfo(name=name, type=self.table.type_of(position), missing=missing[position])
             for position, name in enumerate(self.table.names)
         ]
+
+    def join(
+        self,
+        right: "ReadTable",
+        on: str,
+        right_on: str | None = None,
+        *,
+        limits: TableLimits | None = None,
+    ) -> "ReadTable":
+        """The rows of both that have the same cell in `on`, such as samples and their labels."""
+        table, notes = join(self.table, right.table, on, right_on, limits or TableLimits())
+        return ReadTable(table, [*self.notes, *right.notes, *notes], Reading(format="join"))
 
     def to_polars(self) -> Any:
         """A data frame with labels as categoricals, and dates as seconds."""

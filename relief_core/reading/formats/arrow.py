@@ -31,7 +31,13 @@ def parse_parquet(source: InputFile) -> RawTable:
         flat = [field for field in schema if not pa.types.is_nested(field.type)]
         # As dictionaries, a long text that fills a million rows is held once.
         texts = [field.name for field in flat if _is_text(field.type)]
-        file = pq.ParquetFile(source.rewound(), metadata=about, read_dictionary=texts)
+        file = pq.ParquetFile(
+            source.rewound(),
+            metadata=about,
+            read_dictionary=texts,
+            # As nanoseconds, the timestamps of Spark and Hive would wrap around after 2262.
+            coerce_int96_timestamp_unit="us",
+        )
         table = file.read(None if len(flat) == len(schema) else [field.name for field in flat])
         return _raw_table(_with_categories(table, about), schema, Reading(format="parquet"))
 

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from io import BytesIO, StringIO
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,9 +21,10 @@ from relief_core.data.spelling import DecimalMark
 from relief_core.data.table import Flags, Indices
 from relief_core.errors import InputError
 from relief_core.reading.formats.dialect import records
-from relief_core.reading.narrow import EXACT_WHOLE_NUMBERS, Matrix, narrowed
+from relief_core.reading.narrow import EXACT_WHOLE_NUMBERS, Matrix, compact, narrowed
 from relief_core.reading.raw import Texts
 from relief_core.reading.rules import missing
+from relief_core.reading.rules.numerals import ZERO_PADDED
 
 # Past this, polars spends longer on setting up columns than on parsing them.
 _WIDEST_FRAME = 500
@@ -30,7 +32,7 @@ _WIDEST_FRAME = 500
 
 @dataclass(frozen=True)
 class Block:
-    numbers: Matrix
+    numbers: Any
     texts: Texts
     surprises: Flags
     """The columns that were expected to hold plain numbers, and did not."""
@@ -59,12 +61,17 @@ class Splitter:
         """`data` is whole lines of UTF-8. None means that they need `split_strictly`."""
         if data.startswith(b"\n") or (self.delimiter == " " and _has_runs_of_spaces(data)):
             return None
-        if self.width <= _WIDEST_FRAME and (self.decimal == "." or b"." not in data):
+        if self.width <= _WIDEST_FRAME:
             types = [pl.String if is_text else pl.Float64 for is_text in self.is_text]
-            frame = self._read(data, types)
-            if frame is not None:
-                return None if self._is_padded(frame, data) else self._block_of_frame(frame)
-        # With one cell on each line, the width costs nothing, and any column may hold any text.
+            frame = self._read(data, types) if self._suits_floats(data) else None
+            if frame is None:
+                frame = self._read(data, [pl.String] * self.width)
+            return (
+                None
+                if frame is None or self._is_padded(frame, data)
+                else self._block_of_frame(frame)
+            )
+        # With one cell on each line, the width costs nothing.
         delimiter = self.delimiter.encode()
         if any(line.count(delimiter) != self.width - 1 for line in BytesIO(data)):
             return None
@@ -76,6 +83,14 @@ class Splitter:
         whole = [row[: self.width] for row in rows if len(row) >= self.width]
         cells = pl.Series(list(chain(*whole)), dtype=pl.String)
         return self._block_of_cells(cells).surprises
+
+    def _suits_floats(self, data: bytes) -> bool:
+        """A parser of floats would take a thousands point for a decimal one, and 007 for 7."""
+        if self.decimal != "." and b"." in data:
+            return False
+        edge = rf'[\n "\x{ord(self.delimiter):02x}]'
+        text = pl.Series([b"\n" + data]).cast(pl.String)
+        return not text.str.contains(rf"{edge}0[0-9]+{edge}")[0]
 
     def _has_tidy_quotes(self, data: bytes) -> bool:
         """Whether every pair of quotes surrounds a whole cell on one line."""
@@ -113,6 +128,11 @@ class Splitter:
         return data.count(self.delimiter.encode()) != expected
 
     def _block_of_frame(self, frame: pl.DataFrame) -> Block:
+        if frame.dtypes.count(pl.String()) > self.is_text.sum():
+            row_major = np.arange(frame.height * self.width).reshape(self.width, -1).T.ravel()
+            return self._block_of_cells(
+                pl.concat(frame.get_columns()).gather(row_major).fill_null("")
+            )
         numbers = np.zeros(frame.shape, order="F")
         for position in np.flatnonzero(~self.is_text).tolist():
             start = 0
@@ -182,7 +202,7 @@ class Splitter:
         if self.decimal != ".":
             swaps = {".": "!", ",": "."} if self.decimal else {".": "!"}
             cells = cells.str.replace_many(swaps)
-        return cells.cast(pl.Float64, strict=False)
+        return cells.cast(pl.Float64, strict=False).set(cells.str.contains(ZERO_PADDED), None)
 
     def _block(self, numbers: Matrix, cells: pl.Series, surprises: Flags) -> Block:
         numbers = narrowed(numbers)
@@ -190,7 +210,7 @@ class Splitter:
             largest = np.fmax(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
             surprises = surprises | (largest >= EXACT_WHOLE_NUMBERS)
         texts = Texts.of(cells.to_arrow(), (len(numbers), int(self.is_text.sum())))
-        return Block(numbers, texts, surprises, np.arange(len(numbers)), len(numbers))
+        return Block(compact(numbers), texts, surprises, np.arange(len(numbers)), len(numbers))
 
 
 def broken_quotes(line: int) -> InputError:

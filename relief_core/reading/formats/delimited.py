@@ -1,22 +1,27 @@
 """CSV, TSV and other delimited text, read a block of lines at a time."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from io import BytesIO
 from itertools import islice
+from typing import TypeAlias
 
 import numpy as np
 
+from relief_core.data.spelling import is_number
 from relief_core.data.table import Flags
 from relief_core.reading.formats import dialect
 from relief_core.reading.formats.blocks import Block, Splitter, broken_quotes
 from relief_core.reading.formats.header import HEAD_ROWS, Header, find_header
 from relief_core.reading.formats.source import InputFile
+from relief_core.reading.narrow import stack
 from relief_core.reading.options import Reading
-from relief_core.reading.raw import RawTable, Texts, stack
+from relief_core.reading.raw import RawTable, Texts
 from relief_core.reading.rules import names
 from relief_core.runtime.run import Run, all_cores
+
+CheckShape: TypeAlias = Callable[[int, int], None]
 
 _HEAD_BYTES = 2**20
 _FEWEST_HEAD_LINES = 6
@@ -25,7 +30,8 @@ _MOST_HEAD_LINES = 20_000
 _BLANK = f"{dialect.DELIMITERS} \n"
 
 
-def parse(source: InputFile) -> RawTable:
+def parse(source: InputFile, check_shape: CheckShape | None = None) -> RawTable:
+    """`check_shape` replaces the usual limit on the rows and columns."""
     options = source.options
     head = _head_lines(source)
     delimiter = options.delimiter or dialect.find_delimiter(head)
@@ -42,7 +48,9 @@ def parse(source: InputFile) -> RawTable:
         named_width=max(named, default=len(header.names)),
         is_text=_given_as_labels(header.names, source),
     )
-    splitter, blocks = _read_body(source, splitter, header)
+    splitter, blocks = _read_body(
+        source, splitter, header, check_shape or source.limits.check_shape
+    )
     lines = np.concatenate([block.lines for block in blocks])
     return RawTable(
         header.names,
@@ -96,7 +104,27 @@ def _header(head: list[str], delimiter: str, source: InputFile) -> Header:
                 line = before + 2
         except csv.Error as error:
             raise broken_quotes(line) from error
-    return find_header(rows, source.options.header_row, "line")
+    header = find_header(rows, source.options.header_row, "line")
+    return (
+        replace(header, names=["", *header.names])
+        if _has_row_names(header, head, delimiter)
+        else header
+    )
+
+
+def _has_row_names(header: Header, head: list[str], delimiter: str) -> bool:
+    """R writes a name before each row, and none above them."""
+    body = header.body
+    if any(len(row.cells) != len(header.names) + 1 for row in body):
+        return False
+    firsts = [row.cells[0] for row in body]
+    if len(set(firsts)) < len(body) or not any(row.cells[-1] for row in body):
+        return False
+    if all(head[row.line - 1].startswith('"') for row in body):
+        return True
+    # A comma too many is far more often part of a name or a number.
+    counts_rows = firsts == [str(number) for number in range(1, len(body) + 1)]
+    return delimiter != "," and (counts_rows or not any(map(is_number, firsts)))
 
 
 def _given_as_labels(written: Sequence[str], source: InputFile) -> Flags:
@@ -109,7 +137,7 @@ def _given_as_labels(written: Sequence[str], source: InputFile) -> Flags:
 
 
 def _read_body(
-    source: InputFile, splitter: Splitter, header: Header
+    source: InputFile, splitter: Splitter, header: Header, check_shape: CheckShape
 ) -> tuple[Splitter, list[Block]]:
     """Takes the columns that start with plain numbers to hold nothing else.
 
@@ -119,14 +147,16 @@ def _read_body(
     surprises = splitter.surprises_in([row.cells for row in header.body])
     while True:
         splitter = replace(splitter, is_text=splitter.is_text | surprises)
-        blocks = list(_blocks(source, splitter, first_line))
+        blocks = list(_blocks(source, splitter, first_line, check_shape))
         surprises = np.any([block.surprises for block in blocks], axis=0)
         if not surprises.any():
             return splitter, blocks
         del blocks
 
 
-def _blocks(source: InputFile, splitter: Splitter, line: int) -> Iterator[Block]:
+def _blocks(
+    source: InputFile, splitter: Splitter, line: int, check_shape: CheckShape
+) -> Iterator[Block]:
     """The blocks from `line` on, with the file's own line numbers."""
     rows, unfinished = 0, b""
     for data, regular in _split_ahead(_from_line(source, line), splitter):
@@ -134,7 +164,7 @@ def _blocks(source: InputFile, splitter: Splitter, line: int) -> Iterator[Block]
         block = None if unfinished else regular
         block = block or splitter.split_strictly(unfinished + data, line)
         rows += len(block.lines)
-        source.limits.check_shape(rows, splitter.width)
+        check_shape(rows, splitter.width)
         yield replace(block, lines=line + block.lines)
         line, unfinished = line + block.line_count, block.unfinished
     if unfinished:

@@ -13,11 +13,15 @@ from relief_core.data.spelling import is_number, to_number
 from relief_core.errors import InputError
 from relief_core.reading.limits import NoRows
 from relief_core.reading.rules.missing import is_usual_marker
+from relief_core.reading.rules.numerals import UNITS
 
 HEAD_ROWS = 200
 _ROWS_COMPARED = 20
 _COLUMNS_COMPARED = 200
 _DATE_OR_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d\d?|\d\d?:\d\d")
+_UNIT = re.compile(
+    rf"[\[(].*[^\W\d].*[\])]|[\[(][-%°$€£/][\])]|(1|{UNITS}|[$€£AJKN]|years?|days?)[²³23]?(/\w+)?"
+)
 _YEARS = range(1900, 2101)
 _LONG_AXIS = 8
 
@@ -55,6 +59,11 @@ def find_header(head: Sequence[HeadRow], header_line: int | None, unit: str) -> 
         raise InputError("The file is empty. Upload one with a header and rows of data.")
     first, below = head[start], head[start + 1 :]
     notes = []
+    is_named = header_line or (header_line is None and not any(map(is_number, first.cells)))
+    if is_named and below and _holds_units(below[0], below[1:]):
+        message = f"{unit.capitalize()} {below[0].line} holds units, and was skipped."
+        notes.append(Note(code="units_row", message=message))
+        below = below[1:]
     if start and not header_line:
         message = f"The table starts at {unit} {first.line}; the text above it was skipped."
         notes.append(Note(code="title_skipped", message=message))
@@ -125,6 +134,15 @@ def _has_name_over_numbers(row: HeadRow, below: Sequence[HeadRow]) -> bool:
             if known and not any(map(_is_word, known)):
                 return True
     return False
+
+
+def _holds_units(row: HeadRow, below: Sequence[HeadRow]) -> bool:
+    """Such as [mm] and °C, above numbers."""
+    written = [cell for cell in row.cells if not is_usual_marker(cell)]
+    units = [cell if _UNIT.fullmatch(cell) else "" for cell in row.cells]
+    if not all(map(_is_word, written)) or 2 * sum(map(bool, units)) < len(written):
+        return False
+    return _has_name_over_numbers(HeadRow(row.line, units), below)
 
 
 def _names_an_axis(row: HeadRow, below: Sequence[HeadRow]) -> bool:

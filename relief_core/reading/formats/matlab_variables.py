@@ -27,7 +27,8 @@ def load_variables(source: InputFile) -> tuple[list[str], dict[str, Any]]:
 
 
 def _load_classic(source: InputFile) -> tuple[list[str], dict[str, Any]]:
-    variables = io.whosmat(source.rewound())
+    _check_unpacked(source)
+    variables = _list_variables(source)
     wanted, cells = [], 0
     for name, shape, kind in variables:
         if kind in _NUMERIC_CLASSES or kind == "char":
@@ -38,10 +39,21 @@ def _load_classic(source: InputFile) -> tuple[list[str], dict[str, Any]]:
             continue
         source.limits.check_cells(cells)
         wanted.append(name)
-    _check_unpacked(source)
     loaded = io.loadmat(source.rewound(), variable_names=wanted, spmatrix=False)
     arrays = {name: _plain(loaded[name]) for name in wanted}
     return [name for name, _, _ in variables], arrays
+
+
+def _list_variables(source: InputFile) -> list[tuple[str, tuple[int, ...], str]]:
+    """MATLAB keeps the contents of objects, such as strings and tables, in a nameless variable."""
+    if io.matlab.matfile_version(source.rewound())[0] == 0:
+        return list(io.whosmat(source.rewound()))
+    # One at a time, because scipy can neither name nor list an object.
+    return [
+        ("a string, table or other object", (), "object") if name == "None" else io.whosmat(file)[0]
+        for name, file in io.matlab.varmats_from_mat(source.rewound())
+        if name
+    ]
 
 
 def _check_unpacked(source: InputFile) -> None:

@@ -2,9 +2,10 @@
 
 import re
 from importlib import import_module
+from zipfile import ZipFile
 
 from relief_core.errors import InputError
-from relief_core.reading.formats.source import InputFile, unsupported
+from relief_core.reading.formats.source import ZIP, InputFile, is_plink, parsing, unsupported
 from relief_core.reading.options import Format
 from relief_core.reading.raw import RawTable
 
@@ -20,9 +21,10 @@ _PARSERS: dict[Format, tuple[str, str]] = {
     "arff": ("weka", "parse"),
     "mat": ("matlab", "parse"),
     "libsvm": ("libsvm", "parse"),
+    "plink": ("plink", "parse_zip"),
+    "plink_raw": ("plink", "parse_raw"),
 }
 _SIGNATURES: dict[bytes, Format] = {
-    rb"PK\x03\x04": "xlsx",
     rb"\xd0\xcf\x11\xe0": "xls",
     rb"PAR1[\x00-\x08\x15]": "parquet",
     rb"ARROW1\x00|\xff\xff\xff\xff": "arrow",
@@ -41,6 +43,7 @@ _UNSUPPORTED = {
 }
 _TEXT_STARTS: dict[bytes, Format] = {
     rb"(?i)(?:\s*+%[^\n]*+)*+\s*+@relation\s": "arff",
+    rb" *+#?FID[ \t]++IID[ \t]": "plink_raw",
     rb"\s*+\{[^\n]*\}[ \t]*\n\s*+\{": "jsonl",
     rb'\s*+(\{\s*+["}]|\[\s*+[\[{\]])': "json",
     rb"(?:#[^\n]*+\n)*+(?:[-+.\d]++[ \t]*+\n)*+[-+.\deE]++([ \t]+qid:\d+)?"
@@ -69,6 +72,14 @@ def parse(source: InputFile) -> RawTable:
 
 
 def _detect(source: InputFile, start: bytes) -> Format:
+    if start.startswith(ZIP):
+        with parsing("a zip archive"), ZipFile(source.rewound()) as archive:
+            return "plink" if is_plink(archive) else "xlsx"
+    if start.startswith(b"\x6c\x1b"):
+        raise InputError(
+            "The file is a PLINK .bed or .pgen on its own. Upload a zip of the .bed, .bim and .fam "
+            "that `plink --make-bed` writes."
+        )
     for signature, format in _SIGNATURES.items():
         if re.match(signature, start):
             return format

@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -9,15 +10,23 @@ from functools import cached_property, partial
 from io import IncrementalNewlineDecoder
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
-from typing import IO, Literal
+from typing import IO
+from zipfile import ZipFile, ZipInfo
 
 import chardet
 
+from relief_core.data.notes import listed
 from relief_core.errors import InputError
 from relief_core.reading.limits import TableLimits, TooLarge
-from relief_core.reading.options import ReadOptions
+from relief_core.reading.options import Compression, ReadOptions
 
 CHUNK_BYTES = 8 * 2**20
+ZIP = b"PK\x03\x04"
+# Folders, what macOS and Windows add, and what is said about the data.
+_NO_TABLE = re.compile(
+    r"(?i)/$|(^|/)(__MACOSX/|\.[^/]+$|thumbs\.db$|desktop\.ini$|readme|licen[cs]e)"
+    r"|\.(md|pdf|log|names)$"
+)
 _SAMPLE_BYTES = 2**16
 _LINE_BYTES_PER_COLUMN = 128
 # What spreadsheets and databases save. Rarer encodings would win on a few accented letters.
@@ -32,7 +41,7 @@ class InputFile:
     file: IO[bytes]
     suffix: str
     """Of the user's file name, in lower case and without .gz."""
-    compression: Literal["gzip"] | None
+    compression: Compression | None
     options: ReadOptions
     limits: TableLimits
 
@@ -112,28 +121,70 @@ class InputFile:
 def open_source(
     path: Path, filename: str, options: ReadOptions, limits: TableLimits
 ) -> Iterator[InputFile]:
-    suffix = PurePosixPath(filename.lower().removesuffix(".gz")).suffix
+    """Unpacks a zip that holds one table, and then a gzip."""
+    compression: Compression | None = None
     with ExitStack() as stack:
-        file = stack.enter_context(path.open("rb"))
-        if file.peek(2)[:2] != b"\x1f\x8b":
-            yield InputFile(file, suffix, None, options, limits)
-            return
-        # It has no name, so not even a killed process leaves it behind.
-        unpacked = stack.enter_context(TemporaryFile())
-        for chunk in _gunzip(file):
-            limits.check_unpacked(unpacked.tell() + len(chunk))
-            unpacked.write(chunk)
-        yield InputFile(unpacked, suffix, "gzip", options, limits)
+        file: IO[bytes] = stack.enter_context(path.open("rb"))
+        if _starts_with(file, ZIP):
+            with parsing("a zip archive or an Excel workbook"), ZipFile(file) as archive:
+                if member := _only_table(archive):
+                    filename, compression = member.filename, "zip"
+                    file = stack.enter_context(_unpacked(archive.open(member), "zip", limits))
+        if _starts_with(file, b"\x1f\x8b"):
+            compression = compression or "gzip"
+            file = stack.enter_context(
+                _unpacked(gzip.GzipFile(fileobj=file, mode="rb"), "gzip", limits)
+            )
+        suffix = PurePosixPath(filename.lower().removesuffix(".gz")).suffix
+        yield InputFile(file, suffix, compression, options, limits)
 
 
-def _gunzip(file: IO[bytes]) -> Iterator[bytes]:
-    with gzip.open(file) as packed:
+def _starts_with(file: IO[bytes], signature: bytes) -> bool:
+    file.seek(0)
+    start = file.read(len(signature))
+    file.seek(0)
+    return start == signature
+
+
+@contextmanager
+def _unpacked(
+    packed: IO[bytes] | gzip.GzipFile, kind: Compression, limits: TableLimits
+) -> Iterator[IO[bytes]]:
+    # It has no name, so not even a killed process leaves it behind.
+    with TemporaryFile() as file, packed:
         while True:
-            with parsing("gzip"):
+            with parsing(kind):
                 chunk = packed.read(CHUNK_BYTES)
             if not chunk:
-                return
-            yield chunk
+                break
+            limits.check_unpacked(file.tell() + len(chunk))
+            file.write(chunk)
+        yield file
+
+
+def tables_in(archive: ZipFile) -> list[ZipInfo]:
+    return [each for each in archive.infolist() if not _NO_TABLE.search(each.filename)]
+
+
+def is_plink(archive: ZipFile) -> bool:
+    return any(
+        each.filename.lower().endswith((".bed", ".bim", ".fam")) for each in tables_in(archive)
+    )
+
+
+def _only_table(archive: ZipFile) -> ZipInfo | None:
+    """None where the archive is itself the table: an office document, or a PLINK study."""
+    if {"[Content_Types].xml", "xl/workbook.xml", "mimetype"} & {*archive.namelist()} or is_plink(
+        archive
+    ):
+        return None
+    tables = tables_in(archive)
+    if len(tables) != 1:
+        found = listed([table.filename for table in tables]) or "no table"
+        raise InputError(f"The zip archive holds {found}. Upload exactly one table.")
+    if tables[0].flag_bits & 1:
+        raise InputError("The zip archive has a password. Save a copy without one.")
+    return tables[0]
 
 
 @contextmanager
@@ -157,6 +208,6 @@ def parsing(format_name: str) -> Iterator[None]:
 def unsupported(what: str) -> InputError:
     return InputError(
         f"The file is {what}, which is an unsupported format. Upload the table as CSV or other "
-        "delimited text (gzipped or not), xlsx, xls, Parquet, Arrow, JSON, JSON Lines, ARFF, "
-        "MATLAB .mat or libsvm."
+        "delimited text, xlsx, xls, Parquet, Arrow, JSON, JSON Lines, ARFF, "
+        "MATLAB .mat, libsvm or PLINK. It may be gzipped or zipped."
     )

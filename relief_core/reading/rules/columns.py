@@ -56,6 +56,10 @@ class ColumnRules:
                 return self._labels(column)
             return self._times(column, known, required=given == "numeric")
         is_number = vocabulary.numerals.is_number[ids] & known
+        is_padded = vocabulary.numerals.is_zero_padded[ids] & known
+        if not wanted and is_padded.any() and vocabulary.numerals.is_digits[ids[known]].all():
+            self.log.add("leading_zeros", column.name, column.first(is_padded)[1])
+            return self._labels(column)
         if wanted == "numeric" or (not wanted and _is_numeric(column, is_number, known)):
             return self._numbers(column, known, required=given == "numeric")
         if _is_most(column, is_number, known):

@@ -55,7 +55,9 @@ def blank_out(numbers: Matrix, markers: Sequence[str] | None) -> Matrix:
     if not markers:
         return numbers
     spelled = pl.Series(markers, dtype=pl.String).str.strip_chars().str.replace(",", ".")
-    marked = np.isin(numbers, spelled.cast(pl.Float64, strict=False).drop_nulls().to_numpy())
+    if (values := spelled.cast(pl.Float64, strict=False).drop_nulls()).is_empty():
+        return numbers
+    marked = np.isin(numbers, values.to_numpy())
     return np.where(marked, np.float32("nan"), numbers) if marked.any() else numbers
 
 

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 
-from relief_core.data.notes import quoted
+from relief_core.data.notes import Note, notes_on, quoted
 from relief_core.errors import InputError
 from relief_core.reading.limits import TableLimits
 
@@ -21,6 +22,22 @@ def tidy(name: str) -> str:
 
 def made_up(position: int) -> str:
     return f"column_{position + 1}"
+
+
+def distinct(names: Sequence[str]) -> tuple[list[str], list[Note]]:
+    """Numbers each repeat as R and pandas do, for ids of genes and variants, which often repeat."""
+    taken, repeats = set(names), Counter[str]()
+    result, renamed = [], []
+    for name in names:
+        new = name
+        while name in repeats and new in taken:
+            repeats[name] += 1
+            new = f"{name}.{repeats[name]}"
+        repeats.setdefault(name, 0)
+        taken.add(new)
+        result.append(new)
+        renamed += [new] * (new != name)
+    return result, notes_on(repeated_names=(renamed, "Names that repeat were numbered: {}."))
 
 
 def check(names: Sequence[str], limits: TableLimits) -> None:

@@ -17,6 +17,10 @@ _MESSAGES = {
         "Read as categories although most cells are numbers, because of the other cells or the "
         "type that the file declares: {columns}. `column_types` and `missing` change that."
     ),
+    "leading_zeros": (
+        "Read as labels because of leading zeros, as in {example}: {columns}. `column_types` "
+        "changes that."
+    ),
     "long_numbers": (
         "Whole numbers of 16 digits or more were kept as labels, because as numbers they would "
         "be rounded: {columns}. `column_types` changes that."

@@ -11,12 +11,14 @@ from relief_core.reading.narrow import Matrix
 from relief_core.reading.rules.slices import in_slices
 
 _CURRENCY = r"[$€£¥₹₩₽]"
-_UNITS = (
+UNITS = (
     r"%|‰|°[CF]?|元|[kmμ]?g|[kcmμn]?m|[mμn]?s|min|h|m?[lL]|[kMG]?Hz|[km]?[VW]|kWh|mA|[kKMGT]B|"
     r"[hkM]?Pa|bar|mmHg|lbs?|km/h|m/s|ppm|rpm|USD|EUR|CNY|GBP"
 )
 _LEADING_UNIT = rf"^([+-]?)({_CURRENCY}) ?"
-_TRAILING_UNIT = rf" ?({_CURRENCY}|{_UNITS})$"
+_TRAILING_UNIT = rf" ?({_CURRENCY}|{UNITS})$"
+# 02139 is a postcode, and no quantity is written so.
+ZERO_PADDED = r"^0[0-9]+$"
 # A quick test that spares identifiers and prose the work below.
 _CANDIDATE = r"^[^\p{L}\d]{0,4}\d"
 
@@ -30,6 +32,7 @@ class Numerals:
     is_number: Flags
     is_digits: Flags
     """A whole number with no separator, exponent or unit."""
+    is_zero_padded: Flags
     proves: dict[DecimalMark, Flags]
     """It was typed with that decimal mark, and cannot be read with the other."""
     unit: Matrix
@@ -45,6 +48,7 @@ def parse(text: pl.Series, stored: pl.Series) -> Numerals:
         under={".": point, ",": comma},
         is_number=~(no_point & no_comma),
         is_digits=parsed["is_digits"].to_numpy(),
+        is_zero_padded=text.str.contains(ZERO_PADDED).to_numpy(),
         proves={".": no_comma & ~no_point, ",": no_point & ~no_comma},
         unit=parsed["unit"].rank("dense").fill_null(0).to_numpy(),
     )

@@ -3,27 +3,33 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 from scipy import sparse
 
 from relief_core.data.notes import quoted
+from relief_core.data.packed import take_rows
 from relief_core.data.spelling import DecimalMark
-from relief_core.data.table import Flags, Indices, Table
+from relief_core.data.table import ColumnType, Flags, Table
 from relief_core.errors import InputError
 from relief_core.reading.limits import NoRows, TableLimits
-from relief_core.reading.narrow import Matrix, narrowed
+from relief_core.reading.narrow import Matrix, compact, narrowed, with_columns
 from relief_core.reading.options import ReadOptions
-from relief_core.reading.raw import STORED_NUMBER, RawTable, Texts
+from relief_core.reading.raw import RawTable
 from relief_core.reading.result import ReadTable
 from relief_core.reading.rules import missing, names
 from relief_core.reading.rules.columns import ColumnRules, TypedColumn
 from relief_core.reading.rules.notes import NoteLog
+from relief_core.reading.rules.transposing import suggestion, transposed
 from relief_core.reading.rules.vocabulary import TextColumn, Vocabulary
 
 _TOTAL = r"(?i)^((grand )?totals?|sum|summe|gesamt|totale|totaal|合计|总计|合計)\s*[:：]?$"
 
 
 def to_table(raw: RawTable, options: ReadOptions, limits: TableLimits) -> ReadTable:
+    if options.transpose:
+        raw = transposed(raw, options.missing)
+        limits.check_columns(len(raw.names))
+    elif options.transpose is None:
+        raw = replace(raw, notes=[*raw.notes, *suggestion(raw)])
     written = [names.tidy(name) for name in raw.names]
     all_names = [name or names.made_up(position) for position, name in enumerate(written)]
     names.check(all_names, limits)
@@ -31,11 +37,14 @@ def to_table(raw: RawTable, options: ReadOptions, limits: TableLimits) -> ReadTa
     if sparse.issparse(raw.numbers):
         return ReadTable(_sparse_table(raw, options), raw.notes, raw.reading)
     raw = replace(raw, numbers=missing.blank_out(raw.numbers, options.missing))
-    raw = _with_given_labels_as_text(raw, options)
+    given = options.column_types or {}
+    labels = [at for at, name in enumerate(raw.names) if given.get(name) == "categorical"]
+    raw = raw.with_text_in(np.array(labels, np.intp))
     vocabulary = Vocabulary(raw.texts.spellings, options.missing) if raw.texts.codes.size else None
     log = NoteLog()
     raw = _without_filler_rows(raw, vocabulary, log)
-    left_out = _filler_columns(raw, written, vocabulary, log)
+    unnamed = [at for at, name in enumerate(written) if not name and raw.names[at] not in given]
+    left_out = _filler_columns(raw, unnamed, vocabulary, log)
     typed = _type_text_columns(raw, vocabulary, left_out, options, log) if vocabulary else {}
     left_out |= {position for position, column in typed.items() if column is None}
     table = _assemble(raw, {key: column for key, column in typed.items() if column}, left_out)
@@ -51,13 +60,13 @@ def to_table_of_same_shape(raw: RawTable, options: ReadOptions) -> ReadTable:
         vocabulary = Vocabulary(raw.texts.spellings, options.missing)
         cure = "or name the column in `categorical` or `exclude`"
         typed = _type_text_columns(raw, vocabulary, set(), options, log, cure)
-    blank = TypedColumn(np.full(len(raw.numbers), np.nan, np.float32))
+    blank = TypedColumn(np.full(len(raw), np.nan, np.float32))
     table = _assemble(raw, {key: column or blank for key, column in typed.items()}, set())
     return ReadTable(table, [*raw.notes, *log.notes()], raw.reading)
 
 
 def _sparse_table(raw: RawTable, options: ReadOptions) -> Table:
-    if not raw.numbers.shape[0]:
+    if not len(raw):
         raise NoRows
     for name, wanted in (options.column_types or {}).items():
         if wanted == "categorical" and name in raw.names:
@@ -71,24 +80,6 @@ def _sparse_table(raw: RawTable, options: ReadOptions) -> Table:
     return Table(raw.names, values)
 
 
-def _with_given_labels_as_text(raw: RawTable, options: ReadOptions) -> RawTable:
-    given = options.column_types or {}
-    wanted = [at for at, name in enumerate(raw.names) if given.get(name) == "categorical"]
-    positions = np.setdiff1d(np.array(wanted, np.intp), raw.text_positions)
-    if not len(positions):
-        return raw
-    numbers = raw.numbers[:, positions]
-    distinct, codes = np.unique(numbers, return_inverse=True)
-    spelled = [STORED_NUMBER + repr(x) if np.isfinite(x) else "" for x in distinct.tolist()]
-    texts = Texts(codes.reshape(numbers.shape), pa.array(spelled, pa.large_string()))
-    return replace(
-        raw,
-        text_positions=np.concatenate([raw.text_positions, positions]),
-        texts=Texts.join([raw.texts, texts], axis=1) if raw.texts.codes.size else texts,
-        times={position: kind for position, kind in raw.times.items() if position not in wanted},
-    )
-
-
 def _without_filler_rows(raw: RawTable, vocabulary: Vocabulary | None, log: NoteLog) -> RawTable:
     kept = np.flatnonzero(~_blank_rows(raw, vocabulary))
     if vocabulary and len(kept) > 1 and _is_total(raw, vocabulary, int(kept[-1])):
@@ -96,23 +87,20 @@ def _without_filler_rows(raw: RawTable, vocabulary: Vocabulary | None, log: Note
         kept = kept[:-1]
     if not len(kept):
         raise NoRows
-    if len(kept) == len(raw.numbers):
+    if len(kept) == len(raw):
         return raw
     return replace(
         raw,
-        numbers=_take_rows(raw.numbers, kept),
-        texts=replace(raw.texts, codes=_take_rows(raw.texts.codes, kept)),
+        numbers=take_rows(raw.numbers, kept),
+        texts=replace(raw.texts, codes=take_rows(raw.texts.codes, kept))
+        if vocabulary
+        else raw.texts,
         locate=lambda row: raw.locate(int(kept[row])),
     )
 
 
-def _take_rows(matrix: Matrix, rows: Indices) -> Matrix:
-    """Stays column-major, which plain indexing does not."""
-    return np.take(matrix.T, rows, axis=1).T if matrix.size else matrix
-
-
 def _blank_rows(raw: RawTable, vocabulary: Vocabulary | None) -> Flags:
-    blank = np.ones(len(raw.numbers), bool)
+    blank = np.ones(len(raw), bool)
     # Almost always, the first column or two show that no row is blank.
     for position in np.setdiff1d(np.arange(len(raw.names)), raw.text_positions):
         blank &= np.isnan(raw.numbers[:, position])
@@ -137,12 +125,12 @@ def _is_total(raw: RawTable, vocabulary: Vocabulary, row: int) -> bool:
 
 
 def _filler_columns(
-    raw: RawTable, written: list[str], vocabulary: Vocabulary | None, log: NoteLog
+    raw: RawTable, unnamed: list[int], vocabulary: Vocabulary | None, log: NoteLog
 ) -> set[int]:
     """Of the columns with no name, the empty ones and a leading row index."""
     slots = {position: slot for slot, position in enumerate(raw.text_positions.tolist())}
     filler: set[int] = set()
-    for position in (position for position, name in enumerate(written) if not name):
+    for position in unnamed:
         if vocabulary and position in slots:
             cells = raw.texts.codes[:, slots[position]]
             empty = vocabulary.empty[cells]
@@ -188,7 +176,8 @@ def _type_text_columns(
         log=log,
         cure=cure,
     )
-    given = options.column_types or {}
+    given: dict[str, ColumnType] = dict.fromkeys(raw.annotations, "categorical")
+    given |= options.column_types or {}
     typed: dict[int, TypedColumn | None] = {}
     for position, codes in zip(raw.text_positions.tolist(), raw.texts.codes.T, strict=True):
         if position not in left_out:
@@ -220,15 +209,12 @@ def _assemble(raw: RawTable, typed: dict[int, TypedColumn], left_out: set[int]) 
     kept = [position for position in range(len(raw.names)) if position not in left_out]
     if not kept:
         raise InputError("The table has no usable columns. Give each column a name and values.")
-    dtype = np.result_type(raw.numbers.dtype, *{each.values.dtype for each in typed.values()})
-    numbers = np.take(raw.numbers.T, kept, axis=0).T if left_out else raw.numbers
-    values = np.require(numbers, dtype, ["F_CONTIGUOUS", "WRITEABLE"])
-    levels, times = {}, {}
-    for new, old in enumerate(kept):
-        if column := typed.get(old):
-            values[:, new] = column.values
-            if column.levels is not None:
-                levels[new] = column.levels
-        if kind := column.time if column else raw.times.get(old):
-            times[new] = kind
-    return Table([raw.names[position] for position in kept], values, levels, times)
+    values = with_columns(raw.numbers, {position: each.values for position, each in typed.items()})
+    table = Table(
+        raw.names,
+        compact(values),
+        {position: each.levels for position, each in typed.items() if each.levels is not None},
+        {**raw.times, **{position: each.time for position, each in typed.items() if each.time}},
+        raw.annotations,
+    )
+    return table.take_columns(kept) if left_out else table

@@ -48,7 +48,7 @@ def check(
             path = f"/v1/monitors/{_find(service, monitor)}"
             if file:
                 with service.dataset(file, reading, keep=False) as dataset:
-                    service.post(f"{path}/batches", json={"dataset_id": dataset})
+                    service.post(f"{path}/batches", json={"dataset_id": dataset["id"]})
             ended = service.run("check", f"{path}/checks", None, timeout)
             if report:
                 service.save(f"{path}/report", report)

@@ -59,20 +59,26 @@ class Remote:
             token = page["next_page_token"]
 
     @contextmanager
-    def dataset(self, file: Path, fields: list[tuple[str, str]], keep: bool) -> Iterator[str]:
-        """Uploads a file and yields its id. Datasets never expire, so it is deleted afterwards."""
+    def dataset(self, file: Path, fields: list[tuple[str, str]], keep: bool) -> Iterator[Json]:
+        """Uploads a file and yields the dataset."""
         if not file.is_file():
             raise Failure(f"'{file}' is not a file. Give the path of a saved table.")
         with self._bar("Uploading") as bar, self._bars.open(file, "rb", task_id=bar) as table:
             parts = [(field, (None, value)) for field, value in fields]
             name = typer.format_filename(file.name)  # which need not be valid UTF-8
-            id = self.post("/v1/datasets", files=[*parts, ("file", (name, table))])["id"]
+            dataset = self.post("/v1/datasets", files=[*parts, ("file", (name, table))])
+        with self.deleting(dataset, keep):
+            yield dataset
+
+    @contextmanager
+    def deleting(self, dataset: Json, keep: bool) -> Iterator[None]:
+        """Datasets never expire, so they are deleted afterwards."""
         try:
-            yield id
+            yield
         finally:
             if not keep:
                 with suppress(Failure):
-                    self.send("DELETE", f"/v1/datasets/{id}")
+                    self.send("DELETE", f"/v1/datasets/{dataset['id']}")
 
     def run(self, noun: str, collection: str, body: Json | None, timeout: float | None) -> Json:
         """Starts work and returns it once it has succeeded. Work given up on is cancelled."""

@@ -25,13 +25,18 @@ app = typer.Typer()
 _columns = partial(typer.Option, metavar="COLUMN", rich_help_panel="Columns")
 _method = partial(typer.Option, rich_help_panel="Method")
 _output = partial(typer.Option, rich_help_panel="Output")
+_files = partial(typer.Option, rich_help_panel="Files")
 Names = list[str] | None
 
 
 @app.command()
 def score(
-    file: Annotated[Path, typer.Argument(help="A table: CSV, Excel, Parquet, ARFF and more.")],
-    target: Annotated[str, _columns("--target", "-t", help="The column to explain.")],
+    file: Annotated[
+        Path, typer.Argument(help="A table: CSV, Excel, Parquet, a PLINK .bed and more.")
+    ],
+    target: Annotated[
+        str | None, _columns("--target", "-t", help="The column to explain. For PLINK, PHENOTYPE.")
+    ] = None,
     feature: Annotated[Names, _columns(help="Score only these. Repeatable.")] = None,
     exclude: Annotated[Names, _columns(help="Leave these out. Repeatable.")] = None,
     categorical: Annotated[Names, _columns(help="Its numbers are codes. Repeatable.")] = None,
@@ -84,20 +89,38 @@ def score(
         _output(metavar="FILE", help="Save the selected columns, as CSV or as .parquet."),
     ] = None,
     read: Read = None,
+    transpose: Annotated[
+        bool, _files("--transpose", help="The features run down the rows.")
+    ] = False,
+    labels: Annotated[
+        Path | None,
+        _files(metavar="FILE", help="A second table to join, with labels or covariates."),
+    ] = None,
+    on: Annotated[
+        str | None,
+        _files(
+            metavar="COLUMN", help="The key of the join. Default: IID, or the first shared column."
+        ),
+    ] = None,
     keep: Annotated[bool, typer.Option("--keep", help="Leave the upload on the service.")] = False,
     url: ServiceUrl = LOCAL_URL,
     key: Key = None,
     timeout: Timeout = None,
 ) -> None:
     """Rank the columns of a table by how much they matter. Ctrl-C cancels the job."""
-    from relief_service.cli import remote, terminal, views
+    from relief_service.cli import remote, tables, terminal, views
 
     if as_json and as_csv:
         raise typer.BadParameter("Give --json or --csv, not both.")
-    check_outputs(file, report, table)
+    if target is None and file.suffix.lower() not in (".bed", ".raw", ".zip"):
+        raise typer.BadParameter("Name the column to explain.", param_hint="--target")
+    if on and not labels:
+        raise typer.BadParameter("It is the key of --labels, so give that too.", param_hint="--on")
+    for source in (file, labels):
+        check_outputs(source, report, table)
     rule, _, value = (select or "").partition("=")
     named = {
-        "target": target,
+        "target": "PHENOTYPE" if target is None else target,
         "features": feature,
         "exclude": exclude,
         "categorical": categorical,
@@ -117,11 +140,14 @@ def score(
         **dict.fromkeys(["validation", "stability", "comparison"], analyses),
     }
     body = _nested(named | {field: _value(text) for field, text in pairs("--set", fields)})
-    reading = pairs("--read", read)
+    reading = pairs("--read", read) + [("transpose", "true")] * transpose
     query = {"format": "csv" if as_csv else "json"} | ({"top": str(top)} if top else {})
 
     with terminal.failing_with(1):
-        with remote.connect(url, key) as service, service.dataset(file, reading, keep) as dataset:
+        with (
+            remote.connect(url, key) as service,
+            tables.uploaded(service, file, reading, labels, on, keep) as dataset,
+        ):
             ended = service.run("job", "/v1/jobs", body | {"dataset_id": dataset}, timeout)
             job = f"/v1/jobs/{ended['id']}"
             weights = service.send(

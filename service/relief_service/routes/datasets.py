@@ -1,4 +1,4 @@
-"""Upload, list and delete tables."""
+"""Upload, join, list and delete tables."""
 
 import json
 from typing import Annotated
@@ -12,7 +12,7 @@ from relief_service.http.problems import documented
 from relief_service.http.uploads import form_schema, receive_upload
 from relief_service.routes import Page, resource, stored_json
 from relief_worker.datasets import lifecycle as datasets
-from relief_worker.datasets.models import Dataset
+from relief_worker.datasets.models import Dataset, JoinRequest
 from relief_worker.store.database import new_id
 
 router = resource("/datasets", "datasets")
@@ -41,6 +41,20 @@ async def create_dataset(call: Caller, scratch: Scratch) -> Response:
     await to_thread.run_sync(
         datasets.add, call.backend, call.tenant, id, upload.path, dataset, notes
     )
+    return stored_json(dataset, 201, {"Location": f"/v1/datasets/{id}"})
+
+
+@router.post(
+    "/join", status_code=201, response_model=Dataset, responses=documented(404, 413, 415, 507)
+)
+async def join_datasets(call: Caller, scratch: Scratch, body: JoinRequest) -> Response:
+    """Make a dataset of the rows that have the same key in two others. Notes tell of the rest."""
+    backend, id, path = call.backend, new_id("dataset"), scratch / "joined"
+    left = await to_thread.run_sync(datasets.opened, backend, call.tenant, body.left)
+    right = await to_thread.run_sync(datasets.opened, backend, call.tenant, body.right)
+    backend.files.check_room(left.path.stat().st_size + right.path.stat().st_size)
+    dataset, notes = await in_process(datasets.join, id, left, right, body, path, backend.settings)
+    await to_thread.run_sync(datasets.add, backend, call.tenant, id, path, dataset, notes)
     return stored_json(dataset, 201, {"Location": f"/v1/datasets/{id}"})
 
 

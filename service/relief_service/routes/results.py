@@ -17,7 +17,7 @@ from relief_service.routes import resource, stored_json
 from relief_service.routes.datasets import EXAMPLE_ID
 from relief_service.routes.jobs import JobId
 from relief_worker.datasets import lifecycle as datasets
-from relief_worker.datasets.sources import Id
+from relief_worker.datasets.models import Id
 from relief_worker.jobs import lifecycle as jobs
 from relief_worker.jobs import results
 

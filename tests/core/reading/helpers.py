@@ -3,6 +3,7 @@
 import io
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zipfile import ZipFile
 
 import openpyxl
 import pyarrow as pa
@@ -51,6 +52,15 @@ def saved(save):
     file = io.BytesIO()
     save(file)
     return file.getvalue()
+
+
+def zipped(files):
+    def save(file):
+        with ZipFile(file, "w") as archive:
+            for name, content in files.items():
+                archive.writestr(name, content)
+
+    return saved(save)
 
 
 def workbook(**sheets):

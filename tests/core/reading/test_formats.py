@@ -1,5 +1,4 @@
 import json
-import zipfile
 from datetime import date, datetime, time
 from decimal import Decimal
 
@@ -13,7 +12,7 @@ from scipy import io, sparse
 
 from relief_core.errors import InputError
 from relief_core.reading.formats import source
-from tests.core.reading.helpers import cells, notes, parquet, read, saved, workbook, xlsx
+from tests.core.reading.helpers import cells, notes, parquet, read, saved, workbook, xlsx, zipped
 
 CELLS = {"a": [1.5, None, 3], "b": ["x", "y", None], "c": [0, 1, 0]}
 ROWS = [list(CELLS), *map(list, zip(*CELLS.values(), strict=True))]
@@ -151,13 +150,9 @@ def test_formulas_that_were_never_calculated():
     assert "formulas_without_results" in notes(read(xlsx(data=[["a", "b"], [1, "=A2*2"]])))
 
 
-def test_a_zip_that_is_no_workbook():
-    def save(file):
-        with zipfile.ZipFile(file, "w") as archive:
-            archive.writestr("table.csv", "a\n1\n")
-
+def test_an_office_document_that_is_no_workbook():
     with pytest.raises(InputError, match=r"zip archive .* unsupported"):
-        read(saved(save))
+        read(zipped({"[Content_Types].xml": "", "word/document.xml": ""}))
 
 
 def test_declared_types_win():
@@ -210,7 +205,7 @@ def test_nested_records_are_flattened():
         ('[{"a": 1}, 2]', "t.json", "record 2 is not an object"),
         ("7", "t.json", "not a table"),
         ("[]", "t.json", "empty"),
-        (ARFF + "1,x,0\n1,z%,0\n", "t.arff", "nominal value in line 8"),
+        (ARFF + "1,x,0\n1,'z%',0\n", "t.arff", "line 8 has .*z%.* nominal value"),
         (ARFF + "1,x\n", "t.arff", "line 7"),
         (ARFF[:-7], "t.arff", "no @data"),
         ("1 1:2\n0 1:3\n1 2:\n0 1:1\n", "t.svm", "line 3, '1 2:'"),

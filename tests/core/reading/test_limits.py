@@ -58,7 +58,7 @@ def far_corners():
         far_corners(),
         "[" * 100_000,
         "1 2000000000:1\n",
-        "," * 2_000_000,
+        "," * 4_000_000,
         "[" + ",".join(f'{{"k{row}": 1}}' for row in range(10_000)) + "]",
     ],
     ids=["far corners", "nesting", "huge index", "commas", "a new key in each record"],

@@ -154,3 +154,18 @@ def test_a_client_loads_nothing_of_the_server(relief):
     assert done.returncode == 0
     assert "httpx" in loaded
     assert not loaded & {"numba", "numpy", "pydantic_settings", "fastapi", "celery", "relief_core"}
+
+
+@pytest.mark.parametrize("key", ["patient", ""])
+def test_features_in_rows_with_labels_in_a_second_file(relief, client, tmp_path, key):
+    samples = range(40)
+    rows = {"gene": [f"S{n}" for n in samples], "G1": [n % 2 + n / 99 for n in samples]}
+    rows["G2"] = [n % 7 / 3 for n in samples]
+    matrix, labels = tmp_path / "matrix.csv", tmp_path / "labels.csv"
+    matrix.write_text("".join(f"{name},{','.join(map(str, row))}\n" for name, row in rows.items()))
+    labels.write_text(f"{key},y\n" + "".join(f"S{n},{'ab'[n % 2]}\n" for n in range(40, 0, -1)))
+    before = newest(client, "datasets")
+    done = relief("score", matrix, "--transpose", "--labels", labels, "-t", "y", "--json")
+    assert json.loads(done.stdout)["selected"] == ["G1"], done.stderr
+    assert "1 row of the left table found no partner" in done.stderr
+    assert newest(client, "datasets") == before

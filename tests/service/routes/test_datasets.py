@@ -50,3 +50,22 @@ def test_a_header_without_rows_is_refused(client):
     response = client.post("/v1/datasets", files={"file": ("empty.csv", b"a,b\n")})
     assert response.status_code == 422
     assert "no rows" in response.json()["detail"]
+
+
+def test_a_join_is_a_dataset_of_its_own(client):
+    left = upload(client, b"gene,S1,S2,S3\nG1,1.5,2,3\n", transpose="true")["id"]
+    right = upload(client, b"sample,y\nS3,b\nS1,a\nS9,a\n")["id"]
+    body = {"left": left, "right": right, "on": "sample"}
+    joined = answered(client.post("/v1/datasets/join", json=body), 201)
+    assert [column["name"] for column in joined["columns"]] == ["sample", "G1", "y"]
+    assert (joined["rows"], [note["code"] for note in joined["notes"]]) == (
+        2,
+        ["unmatched_rows"] * 2,
+    )
+    assert "repeats" in refused(
+        client.post("/v1/datasets/join", json=body | {"right_on": "y"}), 422
+    )
+
+    assert client.delete(f"/v1/datasets/{left}").status_code == 204
+    refused(client.post("/v1/datasets/join", json=body), 404)
+    assert answered(client.get(f"/v1/datasets/{joined['id']}")) == joined

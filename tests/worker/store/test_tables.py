@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import sparse
 
+from relief_core.data.packed import PackedMatrix
 from relief_core.data.table import Table
 from relief_worker.datasets.export import write_table
 from relief_worker.store import tables
@@ -37,8 +40,17 @@ def test_a_sparse_table_stays_sparse(stored, tmp_path):
     assert cells(read((tmp_path / "out").read_bytes())) == {"a": [0, 2], "b": [0.5, 0]}
 
 
-def test_a_file_from_another_release_is_refused(stored, tmp_path, monkeypatch):
+def test_a_file_from_a_later_release_is_refused(stored, tmp_path, monkeypatch):
     stored(Table(["a"], np.zeros((1, 1))))
-    monkeypatch.setattr(tables, "FORMAT_VERSION", 2)
-    with pytest.raises(ValueError, match="table format 1"):
+    monkeypatch.setattr(tables, "FORMAT_VERSION", 1)
+    with pytest.raises(ValueError, match="table format 2"):
         load_table(tmp_path / "table")
+
+
+def test_packed_genotypes_are_stored_as_in_the_sample_of_format_2(stored):
+    """Never write the sample again: it stands for what users have stored."""
+    values = PackedMatrix.of(np.array([[0, 0.1, np.nan], [1, 300, 2]]))
+    table = Table(["IID", "bmi", "rs1"], values, {0: ["a", "b"]}, annotations=frozenset(["IID"]))
+    for loaded in (stored(table), load_table(Path(__file__).with_name("format_2.table"))):
+        assert cells(loaded) == {"IID": ["a", "b"], "bmi": [0.1, 300], "rs1": [None, 2]}
+        assert (loaded.annotations, loaded.values.wide_positions.tolist()) == ({"IID"}, [1])

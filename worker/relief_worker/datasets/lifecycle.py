@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
@@ -9,15 +10,24 @@ from relief_core.data.notes import Note
 from relief_core.reading.limits import TableLimits
 from relief_core.reading.options import ReadOptions
 from relief_core.reading.read import read_file
-from relief_worker.datasets.models import Dataset
+from relief_core.reading.result import ReadTable
+from relief_worker.datasets.models import Dataset, JoinRequest
 from relief_worker.errors import Conflict, NotFound
 from relief_worker.store import keys, updates
 from relief_worker.store.backend import Backend
-from relief_worker.store.tables import save_table
+from relief_worker.store.tables import load_table, save_table
 from relief_worker.store.updates import Update
 
 PAGE_BYTES = 32 * 2**20
 _NOTES = TypeAdapter(list[Note])
+
+
+class Stored(NamedTuple):
+    """A dataset as a helper process can take it."""
+
+    id: str
+    notes: list[Note]
+    path: Path
 
 
 def table_file(id: str) -> str:
@@ -29,10 +39,26 @@ def convert(
     id: str, upload: Path, name: str, options: ReadOptions, limits: TableLimits
 ) -> tuple[bytes, bytes]:
     """Replaces an upload with its stored form. Returns the dataset and its notes, as JSON."""
-    read = read_file(upload, name, options, limits)
-    converted = upload.with_name("converted")
+    return _save(id, name, read_file(upload, name, options, limits), upload)
+
+
+def opened(backend: Backend, tenant: str, id: str) -> Stored:
+    return Stored(id, notes(backend, tenant, id), backend.files.path(table_file(id)))
+
+
+def join(
+    id: str, left: Stored, right: Stored, request: JoinRequest, path: Path, limits: TableLimits
+) -> tuple[bytes, bytes]:
+    """Saves the joined table at `path`, and returns what `convert` does."""
+    first, second = (ReadTable(load_table(each.path), each.notes) for each in (left, right))
+    joined = first.join(second, request.on, request.right_on, limits=limits)
+    return _save(id, request.name or f"{left.id} + {right.id}", joined, path)
+
+
+def _save(id: str, name: str, read: ReadTable, path: Path) -> tuple[bytes, bytes]:
+    converted = path.with_name("converted")
     save_table(read.table, converted)
-    converted.replace(upload)
+    converted.replace(path)
     dataset = Dataset(
         id=id,
         name=name,
@@ -46,7 +72,7 @@ def convert(
 
 
 def add(backend: Backend, tenant: str, id: str, table: Path, dataset: bytes, notes: bytes) -> None:
-    """Stores what `convert` made."""
+    """Stores what `convert` or `join` made."""
     update = backend.files.put(table_file(id), table) + updates.enlist(f"datasets:{tenant}", id)
     for field, json in {"dataset": dataset, "notes": notes}.items():
         value, keep = backend.files.put_document(f"{id}/{field}.json", json)

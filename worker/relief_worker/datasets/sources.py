@@ -21,10 +21,10 @@ from relief_core.data.table import ColumnType, Table
 from relief_core.reading.limits import TableLimits
 from relief_core.reading.read import read_inline
 from relief_worker.datasets import lifecycle as datasets
+from relief_worker.datasets.models import Id
 from relief_worker.store.backend import Backend
 from relief_worker.store.updates import NOTHING, Update
 
-Id: TypeAlias = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,100}$")]
 InlineRow: TypeAlias = Annotated[list[int | float | str | bool | None], FailFast()]
 
 

@@ -1,8 +1,8 @@
 """A table as one local file, which opens without being read.
 
 The file is Arrow IPC with a single row, each cell of which is a list: the names, the matrix in
-column-major order (or its three CSC arrays) and the labels. One Arrow column per table column
-would make opening a table of 230,000 columns take seconds.
+column-major order (or the three arrays of a sparse or packed one) and the labels. One Arrow column
+per table column would make opening a table of 230,000 columns take seconds.
 """
 
 import json
@@ -14,10 +14,12 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from relief_core.data.packed import PackedMatrix
 from relief_core.data.table import Table
 from relief_core.reading.narrow import narrowed
 
-FORMAT_VERSION = 1
+# Format 2 added packed matrices and annotations.
+FORMAT_VERSION = 2
 
 
 def save_table(table: Table, path: Path) -> None:
@@ -30,6 +32,7 @@ def save_table(table: Table, path: Path) -> None:
     about = {
         "version": FORMAT_VERSION,
         "rows": table.n_rows,
+        "annotations": sorted(table.annotations),
         "times": {table.names[position]: kind for position, kind in table.times.items()},
     }
     batch = pa.record_batch(
@@ -46,9 +49,9 @@ def load_table(path: Path) -> Table:
     with pa.memory_map(str(path)) as file:
         batch = pa.ipc.open_file(file).get_batch(0)
     about = json.loads(batch.schema.metadata[b"relief"])
-    if about["version"] != FORMAT_VERSION:
+    if about["version"] > FORMAT_VERSION:
         raise ValueError(
-            f"{path.name} is in table format {about['version']}, and this release reads format "
+            f"{path.name} is in table format {about['version']}, and this release reads up to "
             f"{FORMAT_VERSION}. Run the release that stored it, or upload the table again."
         )
     parts = {name: batch[name].values for name in batch.schema.names}
@@ -56,10 +59,16 @@ def load_table(path: Path) -> Table:
     values = _matrix(parts, (about["rows"], len(names)))
     levels = _StoredLevels(parts["categorical"].to_numpy().tolist(), parts["levels"])
     times = {at: about["times"][name] for at, name in enumerate(names) if name in about["times"]}
-    return Table(names, values, levels, times)
+    return Table(names, values, levels, times, frozenset(about.get("annotations", ())))
 
 
 def _matrix_parts(values: Any) -> dict[str, Any]:
+    if isinstance(values, PackedMatrix):
+        return {
+            "values": pa.array(values.codes.ravel(order="F")),
+            "wide_positions": pa.array(values.wide_positions),
+            "wide": pa.array(values.wide.ravel(order="F")),
+        }
     if not sparse.issparse(values):
         return {"values": pa.array(narrowed(values).ravel(order="F"))}
     return {
@@ -71,6 +80,10 @@ def _matrix_parts(values: Any) -> dict[str, Any]:
 
 def _matrix(parts: Mapping[str, Any], shape: tuple[int, int]) -> Any:
     values = parts["values"].to_numpy()
+    if "wide" in parts:
+        positions = parts["wide_positions"].to_numpy()
+        wide = np.reshape(parts["wide"].to_numpy(), (shape[0], len(positions)), order="F")
+        return PackedMatrix(np.reshape(values, shape, order="F"), positions, wide)
     if "indices" not in parts:
         return np.reshape(values, shape, order="F")
     arrays = (values, parts["indices"].to_numpy(), parts["indptr"].to_numpy())

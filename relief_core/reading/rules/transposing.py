@@ -1,0 +1,104 @@
+"""Tables whose features run down the rows, as expression matrices are saved."""
+
+import re
+
+import numpy as np
+from scipy import sparse
+
+from relief_core.data.notes import Note, notes_on, quoted
+from relief_core.data.spelling import to_label
+from relief_core.data.table import Indices
+from relief_core.errors import InputError
+from relief_core.reading.narrow import compact
+from relief_core.reading.raw import RawTable, Texts
+from relief_core.reading.rules import names
+from relief_core.reading.rules.vocabulary import Vocabulary
+
+SAMPLE = "sample"
+_FEATURE_ID = re.compile(
+    r"(?i)\W*(ensembl|gene|probe|feature|symbol|hugo|snp|marker|protein|transcript|id_ref|otu|asv)"
+)
+_FEWEST_SAMPLES = 3
+
+
+def transposed(raw: RawTable, markers: list[str] | None) -> RawTable:
+    """The first column names the features, and the header becomes the column `sample`."""
+    if sparse.issparse(raw.numbers):
+        raise InputError("A sparse table cannot be transposed. Save it with one sample in a row.")
+    written = _first_column(raw)
+    descriptions = _description_columns(raw, markers)
+    samples = np.setdiff1d(np.arange(int(bool(written)), len(raw.names)), descriptions)
+    if not len(samples):
+        raise InputError("With `transpose`, the table needs a column for each sample.")
+    features = [name or names.made_up(at) for at, name in enumerate(written or [""] * len(raw))]
+    cells = raw.numbers[:, samples]
+    is_text = np.isin(samples, raw.text_positions).any()
+    if is_text:
+        # One row of labels, such as the classes, has made every column text.
+        raw = raw.with_text_in(samples)
+        order = np.argsort(raw.text_positions)
+        slots = order[np.searchsorted(raw.text_positions, samples, sorter=order)]
+        cells = raw.texts.codes[:, slots]
+    kept = _filled_rows(raw, written)
+    body = Texts(cells[kept].T, raw.texts.spellings) if is_text else compact(cells[kept].T)
+    labels = [names.tidy(raw.names[at]) or names.made_up(at) for at in samples.tolist()]
+    distinct, repeats = names.distinct([SAMPLE, *(features[row] for row in kept.tolist())])
+    left_out = [raw.names[position] for position in descriptions]
+    notes = notes_on(descriptions=(left_out, "Left out because they describe the features: {}."))
+    return RawTable.of(
+        distinct,
+        raw.reading.model_copy(update={"transpose": True}),
+        [Texts.of_column(labels), body],
+        locate=lambda row: f"the sample {quoted(labels[row])}",
+        likely_decimal=raw.likely_decimal,
+        annotations=frozenset([SAMPLE]),
+        notes=[*raw.notes, *notes, *repeats],
+    )
+
+
+def suggestion(raw: RawTable) -> list[Note]:
+    """A note if named rows of numbers seem to be features, under a header of samples."""
+    first, *others = raw.names
+    if raw.text_positions.tolist() != [0] or not _FEWEST_SAMPLES <= len(others) < len(raw):
+        return []
+    are_numbered_alike = len({re.sub(r"\d+", "0", name) for name in others}) == 1
+    are_names = raw.reading.header_row != 0 and 10 * len(raw.texts.spellings) >= 9 * len(raw)
+    if not (are_names and (are_numbered_alike or _FEATURE_ID.match(first))):
+        return []
+    message = "If the rows are features and the columns are samples, set `transpose`."
+    return [Note(code="features_in_rows", message=message)]
+
+
+def _first_column(raw: RawTable) -> list[str]:
+    """The features' names, or none if the first column holds measurements."""
+    if 0 in raw.text_positions:
+        codes = raw.texts.codes[:, raw.text_positions.tolist().index(0)]
+        return [names.tidy(name) for name in raw.texts.spellings.take(codes).to_pylist()]
+    ids = raw.numbers[:, 0]
+    known = ids[~np.isnan(ids)]
+    are_ids = (known == np.rint(known)).all() and 10 * len(np.unique(known)) >= 9 * len(known)
+    if not are_ids or raw.reading.header_row == 0 or raw.reading.format == "mat":
+        return []
+    return [to_label(id) if id == id else "" for id in ids.tolist()]
+
+
+def _description_columns(raw: RawTable, markers: list[str] | None) -> list[int]:
+    """In a matrix of numbers, the other columns of words, such as the symbol of each gene."""
+    if not (raw.text_positions > 0).any():
+        return []
+    vocabulary = Vocabulary(raw.texts.spellings, markers)
+    is_number = vocabulary.numerals.is_number
+    is_word = ~is_number & ~vocabulary.no_number
+    wordy = is_word[raw.texts.codes].sum(axis=0) > is_number[raw.texts.codes].sum(axis=0)
+    found = raw.text_positions[wordy & (raw.text_positions > 0)]
+    return found.tolist() if 2 * len(found) < len(raw.names) else []
+
+
+def _filled_rows(raw: RawTable, written: list[str]) -> Indices:
+    """All but the rows with neither a name nor a cell."""
+    unnamed = np.flatnonzero([not name for name in written])
+    is_number = np.isin(np.arange(len(raw.names)), raw.text_positions, invert=True)
+    blank = np.isnan(raw.numbers[unnamed][:, is_number]).all(axis=1)
+    if len(unnamed) and raw.texts.codes.size:
+        blank &= Vocabulary(raw.texts.spellings, None).empty[raw.texts.codes[unnamed]].all(axis=1)
+    return np.setdiff1d(np.arange(len(raw)), unnamed[blank])
