@@ -74,8 +74,9 @@ def _signed(
     """Declares the headers."""
 
 
-# Never served: these only describe, in OpenAPI, the requests that the service makes.
-outgoing = APIRouter(tags=["webhooks"], dependencies=[Depends(_signed)], responses=documented(422))
+# Never served: these only describe, in OpenAPI, the requests that the service makes. Under the tag
+# of the routes above, openapi-generator would write both into one file.
+outgoing = APIRouter(tags=["events"], dependencies=[Depends(_signed)], responses=documented(422))
 _ACCEPTED = "Any 2xx ends the delivery, and 410 gives it up. Anything else is retried."
 
 
