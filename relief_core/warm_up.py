@@ -19,10 +19,11 @@ ALGORITHMS: list[dict[str, Any]] = [
     {"name": "relieff"},
     {"name": "rrelieff"},
     {"name": "multisurf"},
-    {"name": "surf"},
+    {"name": "swrf"},
+    {"name": "murelief"},
     {"name": "relieff", "metric": "euclidean"},
     {"name": "relieff", "scaling": "zscore"},
-    {"name": "multisurf", "scaling": "zscore"},
+    {"name": "multiswrf", "scaling": "zscore"},
 ]
 
 

@@ -12,6 +12,25 @@ from scipy.stats import rankdata
 TIE = 1e-12
 
 
+def sigmoid(depths):
+    return 2 / (1 + np.exp(-4 * abs(depths))) - 1
+
+
+# Whether the radius is each row's own, the dead band, whether far rows count, and their weights.
+RADIUS_RULES = {
+    "surf": (False, 0, False, np.ones_like),
+    "surfstar": (False, 0, True, np.ones_like),
+    "multisurf": (True, 0.5, False, np.ones_like),
+    "multisurfstar": (True, 0.5, True, np.ones_like),
+    "swrf": (False, 0, False, sigmoid),
+    "swrfstar": (False, 0, True, sigmoid),
+    "multiswrf": (True, 0, False, sigmoid),
+    "multiswrfstar": (True, 0, True, sigmoid),
+    "multiswrfdb": (True, 0.5, False, sigmoid),
+    "multiswrfdbstar": (True, 0.5, True, sigmoid),
+}
+
+
 def divide(a, b):
     a, b = np.broadcast_arrays(np.asarray(a, float), np.asarray(b, float))
     return np.divide(a, b, out=np.zeros(a.shape), where=b != 0)
@@ -116,8 +135,10 @@ class Oracle:
             name = "relieff" if self.task == "classification" else "rrelieff"
         if name == "rrelieff":
             return self.rrelieff(algorithm, distances, diffs, targets, stands_for)
-        if "surf" in name:
-            rows = self.surf(name, distances, diffs, targets)
+        if name in RADIUS_RULES:
+            rows = self.radius_rule(name, distances, diffs, targets, self.categorical[features])
+        elif name == "murelief":
+            rows = self.murelief(algorithm, distances, diffs, targets)
         else:
             rows = self.relieff(algorithm, distances, diffs, targets)
         return stands_for @ np.array(list(rows))
@@ -167,23 +188,46 @@ class Oracle:
             )
         return (divide(ca, c) - divide(rest_a, rest_m)) * (c + rest_m)
 
-    def surf(self, name, distances, diffs, targets):
-        rows, regression = np.arange(len(self.y)), self.task == "regression"
-        factors = np.ones(len(rows)) if regression else self.class_factors(self.y)
-        if not name.startswith("multi"):
-            overall = np.mean([distances(i)[rows != i].mean() for i in rows])
+    def hits(self, i):
+        apart = abs(self.y - self.y[i])
+        return apart < self.y.std(ddof=1) - TIE if self.task == "regression" else apart == 0
+
+    def radius_rule(self, name, distances, diffs, targets, categorical):
+        per_row, dead_band, uses_far, weigh = RADIUS_RULES[name]
+        rows, factors = np.arange(len(self.y)), self.class_factors(self.y)
+        if not per_row:
+            table = [*np.concatenate([distances(i)[rows != i] for i in rows])]
+            table += [0] * len(rows) * (weigh is sigmoid)
+            mean, sd = np.mean(table), np.std(table)
         for i in targets:
-            d, diff, others = distances(i), diffs(i), rows != i
-            gap = abs(self.y - self.y[i])
-            hit = gap < self.y.std(ddof=1) - TIE if regression else gap == 0
-            multi = name.startswith("multi")
-            mean, sd = (d[others].mean(), d[others].std()) if multi else (overall, 0)
-            near, far = others & (d < mean - sd / 2 - TIE), others & (d > mean + sd / 2 + TIE)
-            near_score, far_score = (
-                mean_diff(diff, (chosen & ~hit) * factors) - mean_diff(diff, (chosen & hit) * 1.0)
-                for chosen in (near, far)
-            )
-            yield factors[i] * (near_score - far_score * name.endswith("star"))
+            d, diff, others, hit, total = distances(i), diffs(i), rows != i, self.hits(i), 0
+            if per_row:
+                mean, sd = d[others].mean(), d[others].std()
+            for side in (1, -1) if uses_far else (1,):
+                beyond = side * (mean - d) - dead_band * sd
+                weight = weigh(divide(beyond, sd))
+                for sign, group in ((1, ~hit), (-1, hit)):
+                    counted = factors * (group & others & (beyond > TIE))
+                    mean_weight = divide(counted @ weight, counted.sum())
+                    total += side * sign * mean_weight * mean_diff(diff, counted * weight)
+                    if weigh is sigmoid and side < 0:
+                        total += sign * np.where(categorical, mean_weight, counted.any())
+            yield factors[i] * total
+
+    def murelief(self, algorithm, distances, diffs, targets):
+        rows, factors = np.arange(len(self.y)), self.class_factors(self.y)
+        for i in targets:
+            d, hit, pools = distances(i), self.hits(i), [~self.hits(i)]
+            if self.task == "classification":
+                pools = [self.y == c for c in np.unique(self.y[~hit])]
+            means = [
+                mean_diff(diffs(i), neighbour_weights(-abs(d - mean), pool, algorithm))
+                for pool in [hit & (rows != i), *pools]
+                for mean in [divide(d @ pool, pool.sum())]
+            ]
+            priors = np.array([factors[pool].sum() for pool in pools])
+            scale = 1 - 1 / hit.sum() if hit.sum() <= algorithm.get("n_neighbors", 10) else 1
+            yield factors[i] * (divide(priors, priors.sum()) @ means[1:] - scale * means[0])
 
 
 def neighbour_weights(distances, pool, algorithm):

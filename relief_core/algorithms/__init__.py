@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from relief_core.algorithms import nearest, radius, wrappers
+from relief_core.algorithms import extremes, nearest, radius, wrappers
 from relief_core.algorithms.base import ALGORITHMS, Algorithm, tagged_union
 from relief_core.algorithms.nearest import Auto
 
@@ -11,4 +11,13 @@ if TYPE_CHECKING:
 else:
     AnyAlgorithm = tagged_union(Algorithm)
 
-__all__ = ["ALGORITHMS", "Algorithm", "AnyAlgorithm", "Auto", "nearest", "radius", "wrappers"]
+__all__ = [
+    "ALGORITHMS",
+    "Algorithm",
+    "AnyAlgorithm",
+    "Auto",
+    "extremes",
+    "nearest",
+    "radius",
+    "wrappers",
+]

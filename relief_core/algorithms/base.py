@@ -13,12 +13,13 @@ from pydantic import Field
 
 from relief_core.algorithms.sampling import estimate, sample_size
 from relief_core.data.notes import Note
-from relief_core.data.table import Floats, Indices
+from relief_core.data.table import Floats, Indices, ratio
 from relief_core.engine.options import Options
 from relief_core.engine.search import TargetRows
 from relief_core.engine.space import Space
 from relief_core.errors import InputError
 from relief_core.preparation.target import Target, Task
+from relief_core.runtime.cost import radius_seconds
 from relief_core.runtime.run import Run
 
 ALGORITHMS: dict[str, type["Algorithm"]] = {}
@@ -101,6 +102,35 @@ class NeighbourRule(Algorithm):
                 f"`class_weight` means nothing to `{self.name}` on a regression target. "
                 "Leave it out, or use `binned_relieff`."
             )
+
+
+class HitMissRule(NeighbourRule):
+    """A rule that reads all of a row's distances, and suits classes and numbers alike."""
+
+    def resolve(self, target: Target) -> Algorithm:
+        self.refuse_balancing(target)
+        return self
+
+    def seconds_per_row(self, target: Target, n_features: int) -> float:
+        return radius_seconds(target.n_rows, n_features)
+
+    def hit_labels(self, target: Target) -> tuple[Floats, float]:
+        """Two rows are hits when these labels are less than this far apart."""
+        if target.task == "classification":
+            return target.values, 0.5
+        return target.unit_values, float(target.unit_values.std(ddof=1))
+
+    def row_weights(self, target: Target) -> Floats:
+        if target.task == "classification":
+            return self.class_factors(target.classes)[target.classes]
+        return np.ones(target.n_rows)
+
+
+def miss_less_hit(priors: Floats, own_classes: Indices) -> Floats:
+    """Per class and row: -1 for its own class, and for the others `priors`, scaled to sum 1."""
+    is_hit = np.arange(len(priors))[:, None] == own_classes
+    misses = priors * ~is_hit
+    return np.asarray(ratio(misses, misses.sum(axis=0)) - is_hit)
 
 
 def tagged_union(family: type[Algorithm]) -> Any:

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from relief_core.algorithms.base import Algorithm, NeighbourRule, Scorer
+from relief_core.algorithms.base import Algorithm, NeighbourRule, Scorer, miss_less_hit
 from relief_core.data.table import Floats, Indices, ratio
 from relief_core.engine.nearest import NearestSearch
 from relief_core.engine.search import TargetRows
@@ -46,13 +46,10 @@ class _Nearest(NeighbourRule):
         search = NearestSearch(space, classes, self.rank_weights(space.n_rows), run)
         class_factors = self.class_factors(classes)
         priors = (np.bincount(classes) * class_factors)[:, None]
-        every_class = np.arange(len(priors))[:, None]
 
         def block_sum(rows: Indices, shares: Floats) -> Floats:
             own = classes[rows]
-            is_hit = every_class == own
-            misses = priors * emphasis(rows) * ~is_hit
-            factors = (ratio(misses, misses.sum(axis=0)) - is_hit) * (shares * class_factors[own])
+            factors = miss_less_hit(priors * emphasis(rows), own) * (shares * class_factors[own])
             return space.mean_differences(search.pairs(rows), factors.ravel())
 
         return lambda sample, run: search.total(block_sum, sample, target.values, run)

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from relief_core.data.table import Flags, Floats, Indices
 from relief_core.drift.encoding import Encoded, encode
-from relief_core.drift.evidence import Rows, evidence
+from relief_core.drift.evidence import EvidenceRows, evidence
 from relief_core.drift.pool import Pool
 from relief_core.drift.reassignment import Reassignments, changes, exceedance, standard_error
 from relief_core.drift.stuck import chance_of_standing_still, varies
@@ -93,12 +93,12 @@ class Examination:
         encoded = self._encoded(values, np.array([at in table.levels for at in columns.tolist()]))
         panel["shift"], panel["shift_p"] = encoded.shift, encoded.shift_p
         # A column that is dead in the window would only keep the two sides' rows apart.
-        rows = Rows.of(encoded.cells[:, moving], targets, self.units.kin)
+        rows = EvidenceRows.of(encoded.cells[:, moving], targets, self.units.kin)
         self._fill_strengths(panel, moving, rows, run.part(0, 0.5))
         # An irrelevant column blurs every neighbourhood, and a lopsided one more so on one side.
         if (blurring := moving & encoded.lopsided & ~panel["relevant"].any(axis=1)).any():
             moving &= ~blurring
-            rows = Rows.of(encoded.cells[:, moving], targets, self.units.kin)
+            rows = EvidenceRows.of(encoded.cells[:, moving], targets, self.units.kin)
             self._fill_strengths(panel, moving, rows, run.part(0.5, 0.6))
         return np.hstack(
             [
@@ -116,7 +116,7 @@ class Examination:
             p_values[at] = chance_of_standing_still(values[order, at], values[split:, at])
         return p_values
 
-    def _fill_strengths(self, panel: Measures, moving: Flags, rows: Rows, run: Run) -> None:
+    def _fill_strengths(self, panel: Measures, moving: Flags, rows: EvidenceRows, run: Run) -> None:
         early, late = np.split(np.arange(len(self.units.rows)), [self.units.split])
         comparisons = [
             (early, early, panel["strength"][:, 0], panel["strength_error"][:, 0]),
@@ -132,7 +132,7 @@ class Examination:
         cut = -np.sqrt(2) * ndtri(RELEVANCE_LEVEL / len(self.pool.features))
         panel["relevant"] = panel["strength"] > cut * panel["strength_error"]
 
-    def _fill_changes(self, panel: Measures, moving: Flags, rows: Rows, run: Run) -> Any:
+    def _fill_changes(self, panel: Measures, moving: Flags, rows: EvidenceRows, run: Run) -> Any:
         """Looks twice: with every feature in the distance, then with those that stand out."""
         totals, standing = self._pooled_totals(rows, run.part(0, 0.5))
         change = changes(totals, self.units)
@@ -146,7 +146,7 @@ class Examination:
         panel["change_t"][moving] = change
         return totals
 
-    def _pooled_totals(self, rows: Rows, run: Run) -> tuple[Any, Floats]:
+    def _pooled_totals(self, rows: EvidenceRows, run: Run) -> tuple[Any, Floats]:
         """Each unit's evidence in the pool, and each feature's in standard errors."""
         everyone = np.arange(len(self.units.rows))
         lines = evidence(rows, everyone, everyone, self.random, run)

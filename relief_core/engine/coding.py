@@ -109,6 +109,13 @@ class Coding:
         fill_distances(self.tiles, self.queries(rows), 0, out)
         return np.asarray(out)
 
+    def tile_distances(self, rows: Indices, tile: int) -> Floats:
+        """From each row to the points of one tile."""
+        tiles, out = self.tiles, aligned((len(rows), TILE), np.float64)
+        one = tiles._replace(codes=tiles.codes[tile : tile + 1], sums=tiles.sums[tile * TILE :])
+        fill_distances(one, self.queries(rows), 0, out)
+        return np.asarray(out)
+
     def all_distances(self, rows: Indices, run: Run) -> Floats:
         """Between the `rows` that fill the tiles, in half the time, as d(i, j) = d(j, i)."""
         out = aligned((len(rows), len(self.tiles.sums)), np.float64)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy import uintp
 
-from relief_core.data.table import Floats, Indices
+from relief_core.data.table import Flags, Floats, Indices
 from relief_core.engine.difference import (
     Geometry,
     difference,
@@ -17,6 +17,7 @@ from relief_core.engine.difference import (
 )
 from relief_core.engine.duplicates import Fingerprints, cell_hash
 from relief_core.engine.lanes import aligned, like, load, store, where, zeros
+from relief_core.engine.options import Options
 from relief_core.engine.space import PADDING, Features, Pairs, Space
 from relief_core.runtime.compiling import inline, kernel
 
@@ -24,9 +25,8 @@ WIDE, MIDDLE, NARROW, SLIM = 64, 32, 16, 8
 # float32 sums move to float64 this often, before their rounding can add up.
 RUN = 64
 FEWEST_SIDEWAYS_TARGETS = 4
-# float32 saves nothing on a small table, and a second copy of a huge one costs too much memory.
+# float32 saves nothing on a small table.
 SINGLE_PRECISION_CELLS = 2**16
-FEWEST_COPIED_CELLS, MOST_COPIED_CELLS = 2**13, 2**26
 
 
 def _padded(shape: tuple[int, int], dtype: Any) -> Any:
@@ -54,23 +54,24 @@ def allocate_cells(n_rows: int, features: Features) -> Any:
 
 @dataclass(frozen=True)
 class DenseSpace(Space):
+    @classmethod
+    def of(cls, cells: Any, categorical: Flags) -> Self:
+        """Complete cells that are already scaled: numbers from 0 to 1, and categories from 0."""
+        none = np.zeros(len(categorical))
+        steps = np.where(categorical, cells.max(axis=0, initial=1), 0).astype(np.intp)
+        features = Features(categorical, none > 0, steps, none + 1, none, none + np.nan)
+        return cls(features, Options(), _padded_copy(cells, np.float64))
+
     def emphasised(self, emphasis: Floats) -> Self:
         # Weights that feed back into distances must not carry float32 rounding.
         cells = self.cells
         precise = cells if cells.dtype == np.float64 else _padded_copy(cells, np.float64)
         return replace(self, cells=precise, emphasis=emphasis)
 
-    def rounded(self) -> Self:
-        """In float32, where that is faster and moves no sum by 1e-7. Only for sums."""
-        harmless = self.options.scaling != "zscore" and self.emphasis is None
-        pays = FEWEST_COPIED_CELLS <= self.cells.size <= MOST_COPIED_CELLS
-        if not (harmless and pays and self.cells.dtype == np.float64):
-            return self
-        width = self.n_features
-        # Rows that start on a cache line load faster.
-        cells = _padded((self.n_rows, width + -width % NARROW * (width > NARROW)), np.float32)
-        cells[:, :width], cells[:, width:] = self.cells, 0
-        return replace(self, cells=cells)
+    @property
+    def sums_in_float32(self) -> bool:
+        magnified = self.options.scaling == "zscore" or self.emphasis is not None
+        return not (magnified or self.geometry.squares or self.features.incomplete.any())
 
     def dense(self, rows: Indices) -> Floats:
         return np.asarray(self.cells[rows], np.float64)

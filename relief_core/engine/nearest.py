@@ -1,8 +1,6 @@
 """Each target row's k nearest rows in every pool."""
 
-from contextlib import suppress
 from itertools import pairwise
-from timeit import repeat
 
 import numpy as np
 
@@ -22,8 +20,8 @@ from relief_core.engine.candidates import (
 from relief_core.engine.coding import FINE, Coding, Precision, choose_coding, coarse, crowded
 from relief_core.engine.difference import TIE
 from relief_core.engine.points import merge_rows
-from relief_core.engine.ranks import RankContext, settle_close_calls, weigh_by_rank
-from relief_core.engine.search import Search, TooManyTies
+from relief_core.engine.ranks import RankContext, lowest, settle_close_calls, weigh_by_rank
+from relief_core.engine.search import BLOCK_DISTANCES, Search, TooManyTies
 from relief_core.engine.space import Pairs, Space
 from relief_core.engine.tiles import BATCH, TILE, Queries, QueryBatch, Tiles, add_channels
 from relief_core.runtime.compiling import kernel
@@ -40,13 +38,11 @@ FEWEST_CROWDED_POINTS = 10_000
 CROWDED_PER_AXIS = 25
 # Streamed distances are float32, which can merge two ratios of whole numbers.
 FLOAT32_ERROR = 3e-7
-RACING_ROWS = 32
 # Later blocks start with the room that an earlier one needed, up to this.
 MOST_USUAL_ROOM = 16
 MOST_BLOCK_ROWS = 1024
 # Per block: the neighbours, the distances held at once, and the codes of its own rows.
 BLOCK_PAIRS = 2**18
-BLOCK_DISTANCES = 2**21
 BLOCK_CELLS = 2**23
 
 
@@ -80,11 +76,8 @@ class NearestSearch(Search):
         self._room = 1
         self.tree: tree.Tree | None = None
         pool_size = n_points // len(self.pools)
-        if coding is not None and self.streams and tree.may_help(coding.tiles, pool_size):
+        if coding is not None and self.streams and tree.helps(coding.tiles, pool_size):
             self._plant_tree(coding, run)
-            if not tree.surely_helps(coding.tiles, pool_size):
-                with suppress(TooManyTies):
-                    self._keep_tree_if_faster()
         elif coding is not None:
             coding.fill(self.points.rows, run)
 
@@ -109,31 +102,18 @@ class NearestSearch(Search):
         coding.fill(self.points.rows, run)
         self.tree = tree.grow(coding.tiles)
 
-    def _keep_tree_if_faster(self) -> None:
-        """Both searches give the same neighbours, so a race on a few rows may decide."""
-        rows, planted = self.points.rows[:: self.points.n_points // RACING_ROWS], self.tree
-        with_tree = min(repeat(lambda: self.pairs(rows), number=1, repeat=2))
-        self.tree = None
-        if with_tree < min(repeat(lambda: self.pairs(rows), number=1, repeat=2)):
-            self.tree = planted
-
     def pairs(self, rows: Indices) -> Pairs:
         """One group for each pool and row, pool by pool."""
-        points, rank_weights = self.points, self.rank_weights
-        targets = rows[None].repeat(len(self.pools), axis=0).ravel()
-        all_equal = bool(rank_weights[0] == rank_weights[-1])
-        own = points.point_of[targets]
-        context = RankContext(rank_weights, all_equal, points.rows, points.counts, targets, own)
+        context = RankContext.of(self.points, rows, len(self.pools), self.rank_weights)
+        own, count = context.own_points, len(self.rank_weights)
         if self.coding is None or not self.streams:
-            found = self._sorted_out(self.distances(rows))
+            edges = np.append(0, [stop for _, stop in self.pools])[:, None].repeat(len(rows), 1)
+            found = lowest(self.distances(rows), edges, count, 2 * self.slack + TIE)
         else:
             queries, room = self.coding.queries(rows), self._room
             while (streamed := self._streamed(self.coding, queries, own, room)) is None:
                 room *= 4
-                if (
-                    len(rows) > 1
-                    and room * len(targets) * (len(rank_weights) + 16) > BLOCK_DISTANCES
-                ):
+                if len(rows) > 1 and room * len(own) * (count + 16) > BLOCK_DISTANCES:
                     raise TooManyTies
                 self._room = min(room, MOST_USUAL_ROOM)
             found = streamed
@@ -159,21 +139,6 @@ class NearestSearch(Search):
             if not hand_over(lists, number * n_rows, found):
                 return None
         return found
-
-    def _sorted_out(self, distances: Floats) -> Candidates:
-        """The candidates within whole rows of distances."""
-        counts, chosen, near = [np.zeros(1, np.intp)], [], []
-        for start, stop in self.pools:
-            pool = distances[:, start:stop]
-            # One more than the ranks, in case the row itself is among them.
-            last = min(len(self.rank_weights), stop - start - 1)
-            within = pool <= np.partition(pool, last)[:, last, None] + (2 * self.slack + TIE)
-            rows, columns = np.divmod(np.flatnonzero(within), stop - start)
-            counts.append(np.bincount(rows, minlength=len(pool)))
-            chosen.append(start + columns)
-            near.append(pool[rows, columns])
-        starts = np.concatenate(counts).cumsum()
-        return Candidates(starts, np.concatenate(chosen), np.concatenate(near))
 
 
 @kernel

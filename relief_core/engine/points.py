@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from relief_core.data.table import Floats, Indices
+from relief_core.engine.difference import TIE
 from relief_core.engine.space import Space
 
 
@@ -19,6 +20,11 @@ class Points:
     @property
     def n_points(self) -> int:
         return len(self.rows)
+
+    def hit_ranges(self, labels: Floats, hit_within: float) -> tuple[Indices, Indices]:
+        """Where each point's hits start and stop. The points must be sorted by these labels."""
+        ordered, reach = labels[self.rows], hit_within - TIE
+        return ordered.searchsorted(ordered - reach, "right"), ordered.searchsorted(ordered + reach)
 
     def reordered(self, order: Indices) -> "Points":
         positions = np.empty_like(order)

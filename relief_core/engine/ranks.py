@@ -8,8 +8,12 @@ from numpy import uintp
 from relief_core.data.table import Floats, Indices
 from relief_core.engine.candidates import Candidates
 from relief_core.engine.difference import TIE, Geometry, row_distance
+from relief_core.engine.lanes import where
+from relief_core.engine.points import Points
 from relief_core.engine.space import Pairs
 from relief_core.runtime.compiling import inline, kernel
+
+STRIDES_PER_NEIGHBOUR = 4
 
 
 class RankContext(NamedTuple):
@@ -21,6 +25,51 @@ class RankContext(NamedTuple):
     point_counts: Indices
     targets: Indices
     own_points: Indices
+
+    @classmethod
+    def of(cls, points: Points, rows: Indices, n_pools: int, weights: Floats) -> "RankContext":
+        """For one group for each pool and row, pool by pool."""
+        targets, all_equal = np.tile(rows, n_pools), bool(weights[0] == weights[-1])
+        own = points.point_of[targets]
+        return cls(weights, all_equal, points.rows, points.counts, targets, own)
+
+
+def lowest(keys: Floats, edges: Indices, count: int, margin: float) -> Candidates:
+    """At least all within `margin` of the `count` lowest, and of one more, which may be the row
+    itself. Pool c of row q is `keys[q, edges[c, q]:edges[c + 1, q]]`."""
+    width = max(1, min(STRIDES_PER_NEIGHBOUR * (count + 2), int(np.diff(edges, axis=0).max())))
+    minima, last = _strided_minima(keys, edges, width), min(count, width - 1)
+    minima.partition(last)
+    return _at_most(keys, edges, minima[:, last] + margin)
+
+
+@kernel
+def _strided_minima(keys: Floats, edges: Indices, width: int) -> Floats:
+    """The k-th lowest of these is a close bound on the k-th lowest key, and far quicker to find."""
+    minima = np.empty(((len(edges) - 1) * len(keys), width))
+    for group, least in enumerate(minima):
+        pool, q = divmod(group, len(keys))
+        for at in range(width):
+            least[at] = np.inf
+        for first in range(edges[pool, q], edges[pool + 1, q], width):
+            some = keys[q, first : min(first + width, edges[pool + 1, q])]
+            for at in range(len(some)):
+                least[at] = where(some[at] < least[at], some[at], least[at])
+    return minima
+
+
+@kernel
+def _at_most(keys: Floats, edges: Indices, limits: Floats) -> Candidates:
+    starts, end = np.zeros(len(limits) + 1, np.intp), 0
+    points, found = np.empty(keys.size, np.intp), np.empty(keys.size)
+    for group, limit in enumerate(limits):
+        pool, q = divmod(group, len(keys))
+        for point in range(uintp(edges[pool, q]), uintp(edges[pool + 1, q])):
+            if keys[q, point] <= limit:
+                points[end], found[end] = point, keys[q, point]
+                end += 1
+        starts[group + 1] = end
+    return Candidates(starts, points[:end], found[:end])
 
 
 @inline

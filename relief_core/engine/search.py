@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from relief_core.data.table import Floats, Indices
-from relief_core.engine.coding import Coding
-from relief_core.engine.points import Points
+from relief_core.engine.coding import Coding, Precision, choose_coding
+from relief_core.engine.points import Points, merge_rows
 from relief_core.engine.space import Space
-from relief_core.runtime.cost import SHARD_SECONDS
+from relief_core.runtime.cost import SHARD_SECONDS, radius_seconds
 from relief_core.runtime.run import Run
 
 # A block is long enough to hide Python's overhead, and short enough to cancel promptly.
@@ -22,6 +22,10 @@ MOST_SHARDS = 1_000
 # Keeping every distance pays for wide tables, and takes at most 128 MB.
 SYMMETRIC_TILE_BYTES = 2**17
 MOST_SYMMETRIC_POINTS = 4_000
+# A block's distances should stay in cache, but enough rows must share each pass over the points.
+CACHED_DISTANCES = 2**18
+FEWEST_SHARING_ROWS = 96
+BLOCK_DISTANCES = 2**21
 
 
 class TargetRows(NamedTuple):
@@ -36,7 +40,7 @@ class TooManyTies(Exception):
 
 
 class Search:
-    """What both kinds of neighbour search have: points, their distances, and the block loop."""
+    """What every neighbour search has: points, their distances, and the block loop."""
 
     space: Space
     points: Points
@@ -125,3 +129,17 @@ class Search:
         if n_rows * self.seconds_per_row > threads * SHORTEST_BLOCK_SECONDS:
             count = math.ceil(count / threads) * threads
         return math.ceil(n_rows / count)
+
+
+class ExhaustiveSearch(Search):
+    """A search that reads each row's distance to every point. Points are sorted by label."""
+
+    def __init__(self, space: Space, labels: Floats, precision: Precision, run: Run) -> None:
+        self.space, self.points = space, merge_rows(space, labels)
+        n_points = self.points.n_points
+        self.coding = choose_coding(space, n_points, precision)
+        if self.coding is not None:
+            self.coding.fill(self.points.rows, run)
+        self.seconds_per_row = radius_seconds(n_points, space.n_features)
+        sharing = min(FEWEST_SHARING_ROWS, 2 * space.n_features, BLOCK_DISTANCES // n_points)
+        self.most_block_rows = max(CACHED_DISTANCES // n_points, sharing)

@@ -62,6 +62,11 @@ class Space(ABC):
     def n_features(self) -> int:
         return len(self.features.categorical)
 
+    @property
+    def sums_in_float32(self) -> bool:
+        """Whether plain differences in float32 move no sum by 1e-7."""
+        return False
+
     def emphasised(self, emphasis: Floats) -> Self:
         return replace(self, emphasis=emphasis)
 

@@ -52,17 +52,13 @@ class Tree(NamedTuple):
     branches: Boxes
 
 
-def surely_helps(tiles: Tiles, n_points: int) -> bool:
-    """Boxes are small once most features have been split, even if the features are unrelated."""
-    return bool(n_points > 1_500 + TILE * 1.9 ** min(tiles.codes.shape[1], MOST_CHANNELS))
-
-
-def may_help(tiles: Tiles, n_points: int) -> bool:
-    """Related features, as sensors give, fill fewer dimensions than their number."""
+def helps(tiles: Tiles, n_points: int) -> bool:
+    """Boxes are small once most features have been split. Related features, as sensors give, fill
+    fewer dimensions than their number, so on a tall table boxes pay with more of them."""
     width = tiles.codes.shape[1]
     if not tiles.numbers_end or tiles.complete_end < width or tiles.packed or width > MOST_CHANNELS:
         return False
-    return n_points >= FEWEST_POINTS_TO_TRY or surely_helps(tiles, n_points)
+    return bool(n_points >= min(FEWEST_POINTS_TO_TRY, 1_500 + TILE * 1.9**width))
 
 
 def grow(tiles: Tiles) -> Tree:

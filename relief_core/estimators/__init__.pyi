@@ -11,16 +11,23 @@ from relief_core.selection.rules import Rule
 
 __all__ = [
     "SURF",
+    "SWRF",
     "VLS",
     "Auto",
     "BinnedReliefF",
     "Iterative",
+    "MuRelief",
     "MultiSURF",
     "MultiSURFstar",
+    "MultiSWRF",
+    "MultiSWRFDB",
+    "MultiSWRFDBstar",
+    "MultiSWRFstar",
     "RReliefF",
     "Relief",
     "ReliefF",
     "SURFstar",
+    "SWRFstar",
     "TuRF",
 ]
 
@@ -118,6 +125,16 @@ class _Shared(Selector):
     n_jobs: int | None
     """The number of threads. By default all cores; -2 is all but one."""
 
+class MuRelief(_Shared):
+    """`relieff` on the hits and misses whose distance is farthest from their group's mean."""
+
+    n_neighbors: int | None
+    """How many neighbours to take from each pool of rows. A smaller pool is used whole. Must be at
+    least 1 and at most 1,000,000,000."""
+    def __init__(
+        self, *, n_neighbors: int | None = 10, **shared: Unpack[_SharedArguments]
+    ) -> None: ...
+
 class Auto(_Shared):
     """`relieff` for a class target and `rrelieff` for a numeric one."""
 
@@ -211,6 +228,30 @@ class MultiSURF(_Shared):
 
 class MultiSURFstar(_Shared):
     """`multisurf`, less the same score over far rows. Sees pure interactions, and little else."""
+    def __init__(self, **shared: Unpack[_SharedArguments]) -> None: ...
+
+class SWRF(_Shared):
+    """`surf`, in which a neighbour counts for more the nearer it is."""
+    def __init__(self, **shared: Unpack[_SharedArguments]) -> None: ...
+
+class SWRFstar(_Shared):
+    """`swrf` with far rows too, which count for more the farther they are."""
+    def __init__(self, **shared: Unpack[_SharedArguments]) -> None: ...
+
+class MultiSWRF(_Shared):
+    """`swrf` with each row's own mean distance as its radius."""
+    def __init__(self, **shared: Unpack[_SharedArguments]) -> None: ...
+
+class MultiSWRFstar(_Shared):
+    """`multiswrf` with far rows too, which count for more the farther they are."""
+    def __init__(self, **shared: Unpack[_SharedArguments]) -> None: ...
+
+class MultiSWRFDB(_Shared):
+    """`multiswrf` with the dead band of `multisurf`: rows near the mean distance do not count."""
+    def __init__(self, **shared: Unpack[_SharedArguments]) -> None: ...
+
+class MultiSWRFDBstar(_Shared):
+    """`multiswrfdb` with far rows too, which count for more the farther they are."""
     def __init__(self, **shared: Unpack[_SharedArguments]) -> None: ...
 
 class TuRF(_Shared):

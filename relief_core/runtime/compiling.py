@@ -1,7 +1,10 @@
 """How every kernel is compiled, decided once."""
 
 import hashlib
+import re
 from collections.abc import Callable
+from functools import cache
+from inspect import getfile
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -13,15 +16,23 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Sums may be reordered into vectors, but NaN and infinity keep their meaning.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 
-_ENGINE = sorted((Path(__file__).parents[1] / "engine").glob("*.py"))
-_ENGINE_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _ENGINE))).hexdigest()
+_ENGINE = Path(__file__).parents[1] / "engine"
+
+
+@cache
+def _digest(source: Path) -> str:
+    """Of a file and all that it imports from the engine."""
+    text = source.read_text(encoding="utf-8")
+    imported = re.findall(r"^from relief_core\.engine(?:\.| import )(\w+)", text, re.MULTILINE)
+    digests = [_digest(_ENGINE / f"{name}.py") for name in imported]
+    return hashlib.sha256("".join([text, *digests]).encode()).hexdigest()
 
 
 class _EngineCache(FunctionCache):  # type: ignore[misc]
     """numba only notices a change to a kernel's own file, not to the helpers that it inlines."""
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return super()._index_key(signature, codegen), _ENGINE_DIGEST
+        return super()._index_key(signature, codegen), _digest(Path(getfile(self._py_func)))
 
 
 def kernel(function: Function) -> Function:

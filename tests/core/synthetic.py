@@ -3,6 +3,7 @@
 import numpy as np
 from hypothesis import strategies as st
 
+from relief_core.algorithms.base import ALGORITHMS, NeighbourRule
 from relief_core.data.table import Table
 from relief_core.job.request import WeighRequest
 from relief_core.job.steps import weigh
@@ -21,8 +22,12 @@ COLUMN_KINDS = {
 }
 CATEGORICAL_KINDS = {"category", "odd_codes"}
 RULES = {
-    "classification": ["relief", "relieff", "surf", "surfstar", "multisurf", "multisurfstar"],
-    "regression": ["rrelieff", "binned_relieff", "surf", "surfstar", "multisurf", "multisurfstar"],
+    task: [
+        name
+        for name, rule in ALGORITHMS.items()
+        if issubclass(rule, NeighbourRule) and task in rule.tasks and name != "auto"
+    ]
+    for task in ("classification", "regression")
 }
 # Tables that each take their own path: the path, the columns, the rows, and more for `make_case`.
 LARGE = {
@@ -109,6 +114,8 @@ def algorithms(draw, case):
     }
     if "relieff" in name:
         choices |= {"n_neighbors": [1, 3, 20, 300], "sigma": [0.5, 4.0]}
+    if name == "murelief":
+        choices |= {"n_neighbors": [1, 3, 300]}
     if name == "binned_relieff":
         choices |= {"bins": [2, 9], "binning": ["width"]}
     if case.task == "classification" or name == "binned_relieff":

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from benchmarks.drift import DRIFTING, QUIET
-from relief_core.drift.evidence import SHARPNESS, Rows, evidence
+from relief_core.drift.evidence import SHARPNESS, EvidenceRows, evidence
 from relief_core.drift.reassignment import Reassignments, changes, exceedance, student_p_values
 from relief_core.drift.units import cut_units
 from relief_core.runtime.run import Run
@@ -60,11 +60,11 @@ def test_evidence_is_the_weighted_covariance_of_differences():
     random = np.random.default_rng(3)
     cells = np.column_stack([random.random((90, 3)), random.integers(0, 3, 90)])
     targets, kin, everyone = random.integers(0, 3, 90), np.arange(90) // 2, np.arange(90)
-    found = evidence(Rows.of(cells, targets, kin), everyone, everyone, random, RUN)
+    found = evidence(EvidenceRows.of(cells, targets, kin), everyone, everyone, random, RUN)
 
     gaps = (targets[:, None] != targets) * 1.0
     for row in everyone:
         diffs = np.minimum(np.abs(cells - cells[row]), 1)
-        worth = (1 - SHARPNESS * stats.zscore(diffs.sum(axis=1)) / 16) ** 16 * (kin != kin[row])
-        covariance = np.cov(gaps[row] - gaps.mean(axis=0), diffs.T, aweights=worth, ddof=0)
+        weights = (1 - SHARPNESS * stats.zscore(diffs.sum(axis=1)) / 16) ** 16 * (kin != kin[row])
+        covariance = np.cov(gaps[row] - gaps.mean(axis=0), diffs.T, aweights=weights, ddof=0)
         assert_allclose(found[row], covariance[0, 1:] / gaps.mean(), atol=1e-5)

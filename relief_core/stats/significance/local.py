@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from scipy.special import log_ndtr
 
 from relief_core.data.table import Floats, Indices
+from relief_core.engine.leave_one_out import FULL_DIFF, TILE
 from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.run import Run
 from relief_core.stats.levels import Levels, cut_target, each_strip
 from relief_core.stats.sample import TestedRows
-from relief_core.stats.significance.neighbours import FULL_DIFF, LANES, TILE, Grid, contributions
+from relief_core.stats.significance.neighbours import LANES, CodedRows, contributions
 
 # Ranks are stretched so that a number varies a distance about as much as a category does.
 STRETCH = 1.5
@@ -25,7 +26,7 @@ BLOCK_ROWS = 256
 
 @dataclass(frozen=True)
 class _Places:
-    """What a `Grid` holds for each cell, by column and level."""
+    """What a `CodedRows` holds for each cell, by column and level."""
 
     places: NDArray[np.int16]
     offsets: NDArray[np.float32]
@@ -59,7 +60,7 @@ def _studentised(terms: NDArray[np.float32], total: Floats) -> Floats:
     return np.asarray(np.sign(total) * np.sqrt(max(len(terms) - 1.5, 0) * -np.log1p(-explained)))
 
 
-def _grid(prepared: Prepared, sample: TestedRows, run: Run) -> Grid:
+def _grid(prepared: Prepared, sample: TestedRows, run: Run) -> CodedRows:
     count, n_rows = prepared.space.n_features, len(sample.rows)
     cells, offsets, variances = np.zeros((3, n_rows, -(-count // LANES) * LANES), dtype=np.float32)
     columns = np.zeros((count, -(-n_rows // TILE) * TILE), dtype=np.uint16)
@@ -78,7 +79,7 @@ def _grid(prepared: Prepared, sample: TestedRows, run: Run) -> Grid:
     labels = _places(target)
     apart = np.minimum(np.abs(labels.places.T - labels.places), FULL_DIFF)
     label_diffs = apart - labels.offsets - labels.offsets.T
-    return Grid(cells, tiles, offsets, variances, target.codes[0], label_diffs)
+    return CodedRows(cells, tiles, offsets, variances, target.codes[0], label_diffs)
 
 
 def _places(levels: Levels) -> _Places:

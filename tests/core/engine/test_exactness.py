@@ -58,7 +58,7 @@ def path_of(case):
     return "bits" if search.coding.tiles.packed else search.coding.tiles.codes.dtype.name
 
 
-@pytest.mark.parametrize("name", ["relieff", "rrelieff", "multisurfstar"])
+@pytest.mark.parametrize("name", ["relieff", "rrelieff", "multisurfstar", "murelief"])
 @pytest.mark.parametrize("shape", LARGE)
 def test_fast_paths_agree_with_the_oracle_on_sampled_rows(shape, name):
     path, kinds, n_rows, extra = LARGE[shape]

@@ -17,8 +17,9 @@ from tests.core.synthetic import LARGE, make_case
 
 ALGORITHMS = [
     {"name": "relieff"},
+    {"name": "murelief"},
     {"name": "rrelieff", "metric": "euclidean"},
-    {"name": "surfstar", "missing": "weka"},
+    {"name": "swrfstar", "missing": "weka"},
     {"name": "multisurf", "scaling": "zscore"},
     {"name": "iterative", "max_iter": 2, "scaling": "quantile"},
 ]
