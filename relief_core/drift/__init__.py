@@ -1,35 +1,49 @@
-"""Tells whether the features that matter have changed between two sets of labelled rows.
+"""Tells whether a window of rows differs from a baseline in a way that would hurt a model.
 
-Both sets go into one `pool`, where each row gives `evidence` for each feature from its
-neighbours, whichever set they came from. The evidence does not depend on which set a row is in,
-so it is computed once, and every `reassignment` of rows only adds it up anew. docs/drift.md has
-the method in full.
+A `Reference` learns from the baseline once. `check.py` then runs a `battery` of tests on each
+window: `shifted` columns, the skill of a `stand_in` model or of the user's own, and each feature's
+relevance, from the `evidence` of pooled rows under random `reassignment`. docs/drift.md has the
+method in full.
 """
 
 from relief_core.drift.alignment import concatenate, freeze, passed_over
-from relief_core.drift.check import check_drift
+from relief_core.drift.check import Checked, check_drift, check_window
 from relief_core.drift.frames import detect_drift
 from relief_core.drift.options import DriftOptions
+from relief_core.drift.reference import Reference, check_roles, without_roles
 from relief_core.drift.report import (
     DriftReport,
     FeatureChange,
     Finding,
     FindingKind,
+    Histogram,
+    Measurements,
     Shift,
+    Skill,
+    Span,
     Verdict,
 )
 
 __all__ = [
+    "Checked",
     "DriftOptions",
     "DriftReport",
     "FeatureChange",
     "Finding",
     "FindingKind",
+    "Histogram",
+    "Measurements",
+    "Reference",
     "Shift",
+    "Skill",
+    "Span",
     "Verdict",
     "check_drift",
+    "check_roles",
+    "check_window",
     "concatenate",
     "detect_drift",
     "freeze",
     "passed_over",
+    "without_roles",
 ]

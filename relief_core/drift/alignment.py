@@ -1,6 +1,6 @@
 """Brings new rows to the baseline's columns, types and category codes."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,9 +44,9 @@ def concatenate(tables: Sequence[Table], like: Table) -> Table:
     return Table(names, _stacked(parts), levels)
 
 
-def passed_over(tables: Sequence[Table], like: Table, baseline: Table) -> list[Note]:
-    """What `concatenate` leaves out: columns that the baseline lacks, and text among numbers."""
-    extra = {name: None for each in tables for name in each.names if name not in baseline.positions}
+def passed_over(tables: Sequence[Table], like: Table, known: Container[str]) -> list[Note]:
+    """What `concatenate` leaves out: columns that are not `known`, and text among numbers."""
+    extra = {name: None for each in tables for name in each.names if name not in known}
     textual = {
         table.names[position]: None
         for table in tables

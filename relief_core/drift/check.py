@@ -1,25 +1,55 @@
 """One drift check, from two tables to a report."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.stats import weightedtau
 
-from relief_core.data.notes import Note, counted
+from relief_core.data.notes import Note, counted, notes_on
 from relief_core.data.table import Floats, Table
-from relief_core.drift.encoding import Encoded
-from relief_core.drift.findings import REASSIGNMENT_SHARE, Judgement
-from relief_core.drift.measures import Examination, Measures
+from relief_core.drift import timeline
+from relief_core.drift.alignment import passed_over
+from relief_core.drift.battery import Battery, run_battery
+from relief_core.drift.degradation import SkillTest
+from relief_core.drift.deviation import Deviation
+from relief_core.drift.histograms import histogram
 from relief_core.drift.options import FEWEST_ROWS, DriftOptions
-from relief_core.drift.pool import Pool, pool_rows
-from relief_core.drift.reassignment import can_reach
-from relief_core.drift.report import DriftReport, FeatureChange, Shift, Verdict
-from relief_core.drift.units import Units, cut_units
-from relief_core.errors import InputError
-from relief_core.job.plan import plan
-from relief_core.job.prepare import prepare
+from relief_core.drift.reference import Reference
+from relief_core.drift.report import (
+    LABEL_FREE,
+    DriftReport,
+    FeatureChange,
+    FindingKind,
+    Shift,
+    Skill,
+)
 from relief_core.job.request import WeighRequest
-from relief_core.job.steps import weigh
 from relief_core.runtime.run import Run
-from relief_core.stats.dependence import find_dependence
+
+MOST_HISTOGRAMS = 20
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A report, and the tests behind it: on the window's columns, and on the rows with labels."""
+
+    report: DriftReport
+    columns: Battery | None = None
+    labels: Battery | None = None
+
+    @property
+    def used_labels(self) -> bool:
+        """Whether the labelled rows have had their verdict."""
+        if self.labels is None:
+            return False
+        return self.labels.conclusive or (
+            self.report.verdict == "drift" and bool(self.labels.findings)
+        )
+
+    def deviation(self, kind: FindingKind, feature: str | None) -> Deviation | None:
+        """None if this check says nothing about it."""
+        tests = self.columns if kind in LABEL_FREE else self.labels
+        return tests.deviation(kind, feature) if tests else None
 
 
 def check_drift(
@@ -29,98 +59,152 @@ def check_drift(
 
     Raises InputError only if the baseline cannot be scored, whatever the window holds.
     """
-    prepared = prepare(plan(baseline, request), run.part(0, 0.02))
-    pool = pool_rows(baseline, prepared, window, request)
-    if not pool.names:
-        raise InputError(
-            "Every column of the baseline was left out, so there is nothing to monitor. "
-            "Name the columns to watch in `features`."
-        )
-    if pool.window_rows < options.min_rows or pool.baseline_rows < FEWEST_ROWS:
-        return _too_few_rows(pool, options)
+    reference = Reference.fit(baseline, request, options, run.part(0, 0.3))
+    return check_window(reference, window, run.part(0.3, 1)).report
 
-    weights, notes = _weigh_sides(pool, run.part(0.02, 0.3))
-    pooled = prepare(plan(pool.table, pool.request), run.part(0.3, 0.35))
-    dependence = find_dependence(pooled, [pool.split])
-    random = np.random.default_rng(prepared.seed)
-    units = cut_units(dependence, pool.split, random)
-    examination = Examination(pool, pooled, units, options.alpha, random)
-    measures, target = examination.measure(run.part(0.35, 1))
 
-    testable = can_reach(units, options.alpha * REASSIGNMENT_SHARE)
-    judgement = Judgement(pool, measures, weights, units.after, testable, options)
-    findings = judgement.findings
-    verdict: Verdict = "stable" if testable and weights is not None else "insufficient_data"
-    if not testable:
-        notes.append(_too_few_units(units, options))
-    return DriftReport(
-        verdict="drift" if findings else verdict,
+def check_window(
+    reference: Reference, window: Table, run: Run, labelled: Table | None = None
+) -> Checked:
+    """`labelled` holds the rows whose labels to judge, where those are not just the window's."""
+    options, has_label = reference.options, np.isfinite(reference.targets(window))
+    unlabelled = int((~has_label).sum())
+    is_whole = labelled is None and not unlabelled
+    if labelled is None:
+        labelled = window if is_whole else window.take_rows(np.flatnonzero(has_label))
+    enough = [
+        reference.models is not None and rows.n_rows >= options.min_rows
+        for rows in (window, labelled)
+    ]
+    columns = labels = None
+    if enough[0] and is_whole:
+        columns = labels = run_battery(reference, window, options, run)
+    else:
+        if all(enough):  # Each battery spends a whole alpha.
+            options = options.model_copy(update={"alpha": options.alpha / 2})
+        if enough[0]:
+            columns = run_battery(reference, window, options, run.part(0, 0.3))
+        if enough[1]:
+            labels = run_battery(reference, labelled, options, run.part(0.3, 1))
+
+    findings = [
+        found for found in (columns.findings if columns else ()) if found.kind in LABEL_FREE
+    ]
+    findings += [
+        found for found in (labels.findings if labels else ()) if found.kind not in LABEL_FREE
+    ]
+    sources = {
+        found.feature: tests
+        for found in findings
+        if found.feature and (tests := columns if found.kind in LABEL_FREE else labels)
+    }
+    drifted = any(options.alerts_on(finding.kind) for finding in findings)
+    stable = bool(labels and labels.conclusive) or (columns is not None and columns is not labels)
+    weights = labels.columns.weights if labels else None
+    test = labels.judged_model if labels else None
+    seconds = [timeline.times(rows, reference.time) for rows in (window, labelled)]
+    start, end = timeline.span(np.concatenate(seconds)) or (None, None)
+    report = DriftReport(
+        verdict="drift" if drifted else "stable" if stable else "insufficient_data",
         findings=findings,
-        features=[] if weights is None else _features(pool, weights, judgement.p_values),
-        shifts=_shifts(pool, measures, target),
+        features=[] if labels is None or weights is None else _features(labels, weights),
+        shifts=_shifts(columns) if columns else [],
         rank_agreement=None if weights is None else _rank_agreement(weights),
-        baseline_rows=pool.baseline_rows,
-        window_rows=pool.window_rows,
-        notes=[*pool.notes, *dependence.notes, *notes],
+        skill=_skill(test) if test else None,
+        detectable_drop=test.drop.detectable if test else None,
+        histograms=[
+            histogram(tests.pool, name) for name, tests in list(sources.items())[:MOST_HISTOGRAMS]
+        ],
+        baseline_rows=reference.n_rows,
+        window_rows=labelled.n_rows,
+        labelled_rows=labelled.n_rows,
+        unlabelled_rows=unlabelled,
+        from_=start,
+        to=end,
+        notes=[
+            *_notes_on_power(reference, labelled.n_rows, columns, labels, drifted),
+            *_notes_on_rows(reference, window, labelled.n_rows),
+            *(tests.notes if (tests := labels or columns) else ()),
+        ],
     )
+    run.report(1.0)
+    return Checked(report, columns, labels)
 
 
-def _too_few_rows(pool: Pool, options: DriftOptions) -> DriftReport:
-    message = (
-        f"The window has {counted(pool.window_rows, 'row')} with a target, and `min_rows` asks "
-        f"for {options.min_rows:,}. Add rows."
-    )
-    if pool.baseline_rows < FEWEST_ROWS:
+def _notes_on_power(
+    reference: Reference,
+    labelled: int,
+    columns: Battery | None,
+    labels: Battery | None,
+    found: bool,
+) -> list[Note]:
+    """What the rows were too few to show."""
+    if reference.models is None:
         message = (
-            f"The baseline has {pool.baseline_rows} rows with a target, and a check needs "
+            f"The baseline has {reference.n_rows} rows with a target, and a check needs "
             f"{FEWEST_ROWS}. Replace it with a larger one."
         )
-    return DriftReport(
-        verdict="insufficient_data",
-        findings=[],
-        features=[],
-        shifts=[],
-        baseline_rows=pool.baseline_rows,
-        window_rows=pool.window_rows,
-        notes=[Note(code="too_few_rows", message=message), *pool.notes],
-    )
-
-
-def _too_few_units(units: Units, options: DriftOptions) -> Note:
+        return [Note(code="too_few_rows", message=message)]
+    if labels is None:
+        lack = (
+            f"The window has {counted(labelled, 'row')} with a target, and `min_rows` asks for "
+            f"{reference.options.min_rows:,}."
+        )
+        if columns is None:
+            return [Note(code="too_few_rows", message=f"{lack} Add rows.")]
+        message = f"{lack} So only the columns were checked, and not how they bear on the target."
+        return [Note(code="labels_absent", message=message)]
+    if found or not labels.judged_model:
+        return []
+    drop = labels.judged_model.drop
+    if drop.detectable <= drop.baseline_skill:
+        return []
     message = (
-        f"The baseline holds {counted(units.before, 'independent group')} or stretches of rows and "
-        f"the window {units.after:,}, too few for a test at an alpha of {options.alpha:g}. "
-        "Add rows from other groups or times to the smaller of the two."
+        f"These rows would only show a drop in skill of about {drop.detectable:.2f}, and the "
+        f"baseline's whole skill is {drop.baseline_skill:.2f}. Check more rows at once."
     )
-    return Note(code="too_few_units", message=message)
+    return [Note(code="low_power", message=message)]
 
 
-def _weigh_sides(pool: Pool, run: Run) -> tuple[Floats | None, list[Note]]:
-    """Each feature's weight in the baseline and in the window, or else why the window has none."""
-    try:
-        after = weigh(pool.window, pool.request, run.part(0, 0.5)).weights
-    except InputError as error:
-        message = f"The window cannot be weighed, so relevance was not compared. {error}"
-        return None, [Note(code="window_not_weighed", message=message)]
-    before = weigh(pool.baseline, pool.request, run.part(0.5, 1)).weights
-    return np.column_stack([before, after])[pool.features], []
+def _notes_on_rows(reference: Reference, window: Table, labelled: int) -> list[Note]:
+    known = {*reference.like.names, *reference.options.roles.values()}
+    named = [reference.request.group, reference.options.time]
+    lacking = [name for name in named if name and window.n_rows and name not in window.positions]
+    notes = [*reference.notes, *passed_over([window], reference.like, known)]
+    notes += notes_on(order_absent=(lacking, "The window lacks {}. Send it with every row."))
+    if max(reference.n_rows, window.n_rows, labelled) > reference.most_rows:
+        message = (
+            f"The check, weights included, used a sample of at most {reference.most_rows:,} rows "
+            "from each side."
+        )
+        notes.append(Note(code="sampled", message=message))
+    return notes
 
 
-def _features(pool: Pool, weights: Floats, p_values: Floats) -> list[FeatureChange]:
+def _skill(test: SkillTest) -> Skill:
+    return Skill(
+        baseline=test.drop.baseline_skill,
+        window=test.drop.window_skill,
+        model="prediction" if test.predictions_drop else "stand_in",
+    )
+
+
+def _features(tests: Battery, weights: Floats) -> list[FeatureChange]:
     features = [
         FeatureChange(
             name=name, baseline_weight=before, weight=after, change=after - before, p_value=p_value
         )
         for name, (before, after), p_value in zip(
-            pool.names, weights.tolist(), p_values.tolist(), strict=True
+            tests.pool.names, weights.tolist(), tests.columns.p_values.tolist(), strict=True
         )
     ]
     return sorted(features, key=lambda feature: (-feature.baseline_weight, feature.name))
 
 
-def _shifts(pool: Pool, measures: Measures, target: Encoded) -> list[Shift]:
+def _shifts(tests: Battery) -> list[Shift]:
+    pool, measures, target = tests.pool, tests.columns.measures, tests.target
     names = [*pool.names, pool.request.target]
-    distances = np.concatenate([measures["shift"], target.shift])
+    distances = np.concatenate([measures["shift"], target.shift * pool.labelled])
     p_values = np.concatenate([measures["shift_p"], target.shift_p])
     return [
         Shift(name=names[at], distance=float(distances[at]), p_value=float(p_values[at]))

@@ -28,19 +28,19 @@ TARGET_LEVELS = 64
 
 
 class EvidenceRows(NamedTuple):
-    """`targets` is scaled like a feature, in few distinct values. Rows of one family are no
+    """`targets` is scaled like a feature, in few distinct values. Rows of one cluster are no
     evidence for each other. `emphasis` is each feature's factor in the distance."""
 
     space: DenseSpace
     targets: Any
-    families: Indices
+    clusters: Indices
     emphasis: Any
 
     @classmethod
-    def of(cls, cells: Any, targets: Any, families: Indices) -> "EvidenceRows":
+    def of(cls, cells: Any, targets: Any, clusters: Indices) -> "EvidenceRows":
         levels = np.minimum(np.floor(targets * TARGET_LEVELS) / TARGET_LEVELS, TARGET_LEVELS)
         space = DenseSpace.of(cells, cells.max(axis=0) > 1)
-        return cls(space, levels.astype(np.float32), families, np.ones(cells.shape[1]))
+        return cls(space, levels.astype(np.float32), clusters, np.ones(cells.shape[1]))
 
 
 def evidence(
@@ -68,7 +68,7 @@ def evidence(
         start, neighbours = sample
         own = judged[order[start : start + TILE]]
         distances = coding.tile_distances(neighbours, start // TILE)[:, : len(own)]
-        related = rows.families[own, None] == rows.families[neighbours]
+        related = rows.clusters[own, None] == rows.clusters[neighbours]
         weights = _soft_weights(distances.T.astype(np.float32, order="C"), related)
         diffs = np.minimum(abs(rows.targets[own, None] - rows.targets[neighbours]), 1)
         diffs -= usual_diffs[neighbours]

@@ -1,20 +1,20 @@
 """Decides which measures are findings, and words them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from relief_core.data.table import Flags, Floats
+from relief_core.drift import shares
+from relief_core.drift.deviation import Deviation
 from relief_core.drift.measures import Measures
 from relief_core.drift.options import DriftOptions
 from relief_core.drift.pool import Pool
 from relief_core.drift.reassignment import upper_tail
 from relief_core.drift.report import Finding, FindingKind
+from relief_core.drift.units import Units
 
-# The shares of alpha. Reassignment covers `gained`, `lost` and `missing_rate` together.
-REASSIGNMENT_SHARE = 0.7
-REVERSED_SHARE = 0.2
-CONSTANT_SHARE = 0.1
 # `min_change` is a share of at least this much of the strongest feature, or this missing rate.
 LEAST_STRENGTH = 0.05
 LEAST_RATE = 0.1
@@ -35,7 +35,7 @@ class Judgement:
     pool: Pool
     measures: Measures
     weights: Floats | None
-    window_units: int
+    units: Units
     testable: bool
     options: DriftOptions
 
@@ -44,7 +44,7 @@ class Judgement:
         kinds = [self._change_p, self._missing_p, self._reversed_p, self._stuck_p]
         return np.asarray(np.min(kinds, axis=0, initial=1))
 
-    @property
+    @cached_property
     def findings(self) -> list[Finding]:
         """A feature gets the first kind that fits, because a cause comes before its effects."""
         kinds: dict[FindingKind, Flags] = {
@@ -63,26 +63,48 @@ class Judgement:
                 found.setdefault(at, Finding(kind=kind, feature=name, message=message))
         return list(found.values())
 
+    def deviation(self, kind: FindingKind, at: int) -> Deviation | None:
+        """None if the window says nothing about it."""
+        measures = self.measures[at]
+        if kind == "constant":
+            found = any(each.feature == self.pool.names[at] for each in self.findings)
+            return Deviation(0) if measures["varies"] else Deviation(1) if found else None
+        if kind == "missing_rate":
+            rates, counts = measures["missing"], [self.units.before, self.units.after]
+            return Deviation(
+                float(np.ptp(rates)), float(np.sqrt((rates * (1 - rates) / counts).sum()))
+            )
+        if self.weights is None:
+            return None
+        before, after = measures["strength"].tolist()
+        if kind == "reversed":
+            error = np.hypot(measures["strength_error"][0], measures["cross_error"])
+            return Deviation(before - float(measures["cross"]), float(error))
+        sign = 1 if kind == "gained" else -1
+        if self.options.threshold is not None:
+            return Deviation(sign * float(np.diff(self.weights[at])[0]))
+        return Deviation(sign * (after - before), float(np.linalg.norm(measures["strength_error"])))
+
     @property
     def _change_p(self) -> Floats:
         """Noise moves when real signal does, so a feature that never matters has not changed."""
-        p_values = self.measures["change_p"] / REASSIGNMENT_SHARE
+        p_values = self.measures["change_p"] / shares.REASSIGNMENT
         return np.where(self.measures["relevant"].any(axis=1), p_values, 1)
 
     @property
     def _missing_p(self) -> Floats:
-        return np.asarray(self.measures["missing_p"] / REASSIGNMENT_SHARE)
+        return np.asarray(self.measures["missing_p"] / shares.REASSIGNMENT)
 
     @property
     def _stuck_p(self) -> Floats:
-        return np.asarray(self.measures["stuck_p"] * len(self.measures) / CONSTANT_SHARE)
+        return np.asarray(self.measures["stuck_p"] * len(self.measures) / shares.CONSTANT)
 
     @property
     def _reversed_p(self) -> Floats:
         eligible = self.measures["relevant"].all(axis=1) & self.testable
         t = -self.measures["cross"] / (self.measures["cross_error"] + 1e-12)
-        tail = upper_tail(t, self.window_units)
-        return np.where(eligible, tail * eligible.sum() / REVERSED_SHARE, 1)
+        tail = upper_tail(t, self.units.after)
+        return np.where(eligible, tail * eligible.sum() / shares.REVERSED, 1)
 
     def _missing_rate_changed(self) -> Flags:
         rates = self.measures["missing"]
@@ -132,7 +154,7 @@ class Judgement:
                 )
             case "reversed":
                 return f"still matters, but bears on '{self.pool.request.target}' the opposite way"
-            case "gained" | "lost":
+            case _:
                 return self._describe_move(kind == "gained", at)
 
     def _describe_move(self, gained: bool, at: int) -> str:

@@ -25,8 +25,8 @@ def detect_drift(
     """How `window` differs from `baseline`. Both are pandas, polars or Arrow tables, or come
     from `read_table`.
 
-    `settings` are those of a monitor (`alpha`, `min_change`, `threshold`, `min_rows`) and of its
-    baseline (`task`, `features`, `exclude`, `categorical`, `group`, `algorithm` and so on).
+    `settings` are those of a monitor (`alpha`, `min_change`, `time`, `prediction` and so on) and of
+    its baseline (`task`, `features`, `exclude`, `categorical`, `group`, `algorithm` and so on).
     `algorithm` is a name, a selector or a dict.
     """
     # This loads scikit-learn, which the service does without.
@@ -38,7 +38,12 @@ def detect_drift(
     early = read_matrix(before, _names(before), is_used, asked.categorical).table
     # As in a monitor, what is a label in the baseline is a label in the window.
     labels = [early.names[position] for position in early.levels]
-    late = read_matrix(after, _names(after), is_used, labels).table
+    try:
+        late = read_matrix(after, _names(after), is_used, labels).table
+    except InputError:
+        # Stray text among numbers is a fault for the check to weigh: as labels, it gets that far.
+        labels = [name for at, name in enumerate(early.names) if at not in early.times]
+        late = read_matrix(after, _names(after), is_used, labels).table
     return check_drift(early, late, asked, asked, Run(thread_count(n_jobs)))
 
 

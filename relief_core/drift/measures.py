@@ -39,6 +39,7 @@ _RECORD = np.dtype(
         ("missing", float, 2),
         ("missing_t", float),
         ("missing_p", float),
+        ("varies", bool),  # In the window.
         ("stuck_p", float),
         ("shift", float),
         ("shift_p", float),
@@ -88,17 +89,19 @@ class Examination:
         """Fills in `panel`. Returns the totals by unit of all that is to be reassigned."""
         table = self.pool.table
         values = table.dense(columns)
-        moving = varies(values[self.pool.split :])
+        moving = panel["varies"] = varies(values[self.pool.split :])
         panel["stuck_p"] = self._stuck_p_values(values, varies(values[: self.pool.split]) & ~moving)
         encoded = self._encoded(values, np.array([at in table.levels for at in columns.tolist()]))
         panel["shift"], panel["shift_p"] = encoded.shift, encoded.shift_p
+        if not self.pool.labelled:
+            return self._fill_missing(panel, np.isnan(values))
         # A column that is dead in the window would only keep the two sides' rows apart.
-        rows = EvidenceRows.of(encoded.cells[:, moving], targets, self.units.kin)
+        rows = EvidenceRows.of(encoded.cells[:, moving], targets, self.units.clusters)
         self._fill_strengths(panel, moving, rows, run.part(0, 0.5))
-        # An irrelevant column blurs every neighbourhood, and a lopsided one more so on one side.
-        if (blurring := moving & encoded.lopsided & ~panel["relevant"].any(axis=1)).any():
+        # An irrelevant column blurs every neighbourhood, and a misshapen one more so on one side.
+        if (blurring := moving & encoded.misshapen & ~panel["relevant"].any(axis=1)).any():
             moving &= ~blurring
-            rows = EvidenceRows.of(encoded.cells[:, moving], targets, self.units.kin)
+            rows = EvidenceRows.of(encoded.cells[:, moving], targets, self.units.clusters)
             self._fill_strengths(panel, moving, rows, run.part(0.5, 0.6))
         return np.hstack(
             [
@@ -161,8 +164,8 @@ class Examination:
     def _fill_missing(self, panel: Measures, gaps: Flags) -> Any:
         sides = np.split(gaps, [self.pool.split])
         panel["missing"] = np.column_stack([side.mean(axis=0) for side in sides])
-        gappy = gaps.any(axis=0)
-        cells = gaps[:, gappy][self.units.rows]
+        incomplete = gaps.any(axis=0)
+        cells = gaps[:, incomplete][self.units.rows]
         totals = self.units.totals(cells - cells.mean(axis=0))
-        panel["missing_t"][gappy] = changes(totals, self.units)
+        panel["missing_t"][incomplete] = changes(totals, self.units)
         return totals

@@ -27,12 +27,12 @@ class Units:
     """The pooled `rows` under test, the baseline's first, and the unit of each in `numbers`.
 
     The window's rows start at `split`, and its units at the number `before`. Rows with the same
-    `kin` share more than their features, so are no evidence for each other.
+    number in `clusters` share more than their features, so are no evidence for each other.
     """
 
     rows: Indices
     numbers: Indices
-    kin: Indices
+    clusters: Indices
     split: int
     before: int
     after: int
@@ -53,8 +53,8 @@ def totals_by(numbers: Indices, cells: Any) -> Any:
 
 def cut_units(dependence: Dependence, split: int, random: Generator) -> Units:
     """`split` is the window's first row."""
-    kin = _kin(dependence, split)
-    sides = [np.unique(side, return_inverse=True)[1] for side in np.split(kin, [split])]
+    clusters = _clusters(dependence, split, dependence.block_length)
+    sides = [np.unique(side, return_inverse=True)[1] for side in np.split(clusters, [split])]
     fewest = min(int(side.max()) + 1 for side in sides)
     blocks = dependence.ordered and dependence.groups is None
     size = max(1, fewest // (ENOUGH_BLOCKS if blocks else ENOUGH_UNITS))
@@ -65,22 +65,40 @@ def cut_units(dependence: Dependence, split: int, random: Generator) -> Units:
     offset = first.max() + 1
     numbers = np.unique(np.concatenate([first, offset + second])[rows], return_inverse=True)[1]
     before = int(numbers[: len(early)].max()) + 1
-    return Units(rows, numbers, kin[rows], len(early), before, int(numbers.max()) + 1 - before)
+    return Units(rows, numbers, clusters[rows], len(early), before, int(numbers.max()) + 1 - before)
 
 
-def _kin(dependence: Dependence, split: int) -> Indices:
-    """The dependence's units, but a few groups that recur on both sides are compared within."""
+def baseline_clusters(dependence: Dependence, longest: int | None = None) -> Indices:
+    """A number for each row, shared by those that belong together. Blocks are at most `longest`."""
     groups = dependence.groups
-    if groups is None:
+    if groups is not None and len(np.unique(groups)) >= FEW_GROUPS:
         return dependence.units
-    early, late = np.split(groups, [split])
-    few = min(len(np.unique(early)), len(np.unique(late))) < FEW_GROUPS
-    if not few or np.isin(late, early).mean() < 0.5:
-        return dependence.units
-    rows = dependence.distinct
-    places = np.empty_like(groups)
-    places[rows[np.argsort(groups[rows], kind="stable")]] = np.arange(len(rows))
-    return places[dependence.originals] // dependence.block_length
+    return _blocks(dependence, min(dependence.block_length, longest or dependence.block_length))
+
+
+def window_clusters(dependence: Dependence, split: int) -> Indices:
+    """Likewise for the window's rows of a pool, in blocks short enough to estimate a variance."""
+    longest = max((len(dependence.originals) - split) // ENOUGH_BLOCKS, 1)
+    return _clusters(dependence, split, min(dependence.block_length, longest))[split:]
+
+
+def _clusters(dependence: Dependence, split: int, block_length: int) -> Indices:
+    """Whole groups, but a few groups that recur on both sides are compared within."""
+    if dependence.groups is not None:
+        early, late = np.split(dependence.groups, [split])
+        few = min(len(np.unique(early)), len(np.unique(late))) < FEW_GROUPS
+        if not few or np.isin(late, early).mean() < 0.5:
+            return dependence.units
+    return _blocks(dependence, block_length)
+
+
+def _blocks(dependence: Dependence, length: int) -> Indices:
+    """Runs of consecutive rows, group by group. A copy goes with its original."""
+    rows, places = dependence.distinct, np.empty_like(dependence.originals)
+    if dependence.groups is not None:
+        rows = rows[np.argsort(dependence.groups[rows], kind="stable")]
+    places[rows] = np.arange(len(rows))
+    return places[dependence.originals] // length
 
 
 def _bundle(units: Indices, size: int, consecutive: bool, random: Generator) -> Indices:

@@ -25,6 +25,7 @@ from relief_service.http.waiting import Waiter
 from relief_service.routes import (
     alerts,
     algorithms,
+    backfills,
     checks,
     datasets,
     jobs,
@@ -45,6 +46,7 @@ ROUTERS = [
     results.router,
     monitors.router,
     checks.router,
+    backfills.router,
     alerts.router,
     webhooks.router,
     algorithms.router,

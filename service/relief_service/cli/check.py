@@ -30,7 +30,10 @@ app = typer.Typer()
 @app.command()
 def check(
     monitor: Annotated[str, typer.Argument(help="The monitor's id or name.")],
-    file: Annotated[Path | None, typer.Argument(help="New labelled rows to add first.")] = None,
+    file: Annotated[Path | None, typer.Argument(help="New rows to add first.")] = None,
+    labels: Annotated[
+        Path | None, typer.Option(help="Labels to add first, by the monitor's row_id.")
+    ] = None,
     read: Read = None,
     as_json: AsJson = False,
     report: Report = None,
@@ -42,13 +45,15 @@ def check(
     from relief_service.cli import remote, terminal, views
 
     check_outputs(file, report)
+    check_outputs(labels, report)
     reading = pairs("--read", read)
     with terminal.failing_with(NO_VERDICT):
         with remote.connect(url, key) as service:
             path = f"/v1/monitors/{_find(service, monitor)}"
-            if file:
-                with service.dataset(file, reading, keep=False) as dataset:
-                    service.post(f"{path}/batches", json={"dataset_id": dataset["id"]})
+            for route, table in (("batches", file), ("labels", labels)):
+                if table:
+                    with service.dataset(table, reading, keep=False) as dataset:
+                        service.post(f"{path}/{route}", json={"dataset_id": dataset["id"]})
             ended = service.run("check", f"{path}/checks", None, timeout)
             if report:
                 service.save(f"{path}/report", report)

@@ -37,6 +37,13 @@ def ranking_view(ranking: Json, top: int) -> Iterator[RenderableType]:
 
 def check_view(check: Json) -> Iterator[RenderableType]:
     yield Text(*VERDICTS[check["verdict"]])
+    if check["from"]:
+        yield plain(f"  Rows from {check['from']} to {check['to']}")
+    if skill := check["skill"]:
+        yield plain(
+            f"  Skill {skill['window']:.2f}, against {skill['baseline']:.2f} in the baseline. "
+            f"A drop of {check['detectable_drop']:.2f} would probably show."
+        )
     for finding in check["findings"]:
         yield plain(f"  {finding['kind']}: {finding['message']}")
     yield from _notes(check)

@@ -87,7 +87,8 @@ class Entry:
 
     @cached_property
     def changed(self) -> list[str]:
-        return [finding.feature for finding in self.result.findings] if self.result else []
+        findings = self.result.findings if self.result else []
+        return list(dict.fromkeys(finding.feature for finding in findings if finding.feature))
 
     @property
     def notable(self) -> list[str]:

@@ -40,3 +40,9 @@ def list_alerts(
 def get_alert(call: Caller, id: AlertId) -> Alert:
     """Get an alert."""
     return alerts.get(call.backend, call.tenant, id)
+
+
+@router.post("/{id}/acknowledge", responses=documented(404))
+def acknowledge_alert(call: Caller, id: AlertId) -> Alert:
+    """Say that someone has seen an alert. It stays open until its cause is gone."""
+    return alerts.acknowledge(call.backend, call.tenant, id)

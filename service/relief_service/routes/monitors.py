@@ -1,6 +1,6 @@
 """Make, change and delete monitors, and give them rows."""
 
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from anyio import to_thread
 from fastapi import Path, Response
@@ -15,12 +15,15 @@ from relief_worker.monitors.models import (
     BaselineRequest,
     Batch,
     BatchRequest,
+    LabelsRequest,
     Monitor,
     MonitorPatch,
     MonitorRequest,
 )
 
 BYTES_PER_CELL = 8
+
+Rows = TypeVar("Rows", bound=BatchRequest)
 
 router = resource("/monitors", "monitors")
 MonitorId = Annotated[str, Path(description="The monitor's id.", examples=[MONITOR["id"]])]
@@ -80,17 +83,40 @@ def replace_baseline(
 async def create_batch(
     call: Caller, id: MonitorId, body: BatchRequest, key: IdempotencyKey = None
 ) -> Batch:
-    """Add labelled rows for the next check. They are copied, so their dataset may be deleted."""
-    backend, tenant = call.backend, call.tenant
-    if body.data:
-        types = await to_thread.run_sync(batches.column_types, backend, tenant, id)
-        size = BYTES_PER_CELL * len(body.data.rows) * len(body.data.columns)
-        body = await by_size(size, body.read, backend.settings, types)
+    """Add rows for the next check. They are copied, so their dataset may be deleted."""
+    return await _add(call, id, body, key)
+
+
+@router.post("/{id}/labels", status_code=201, responses=documented(400, 404, 413, 415, 429, 507))
+async def create_labels(
+    call: Caller, id: MonitorId, body: LabelsRequest, key: IdempotencyKey = None
+) -> Batch:
+    """Add labels by `row_id` for the next check, in any order. Each row counts once."""
+    return await _add(call, id, body, key)
+
+
+async def _add(call: Caller, id: str, body: BatchRequest, key: str | None) -> Batch:
+    body = await read_rows(call, id, body)
     idempotency = call.idempotency(key, body)
-    return await to_thread.run_sync(batches.add, backend, tenant, id, body, idempotency)
+    return await to_thread.run_sync(batches.add, call.backend, call.tenant, id, body, idempotency)
+
+
+async def read_rows(call: Caller, id: str, body: Rows) -> Rows:
+    """Reads rows that came in the request, with the types of the monitor's baseline."""
+    if not body.data:
+        return body
+    types = await to_thread.run_sync(batches.column_types, call.backend, call.tenant, id)
+    size = BYTES_PER_CELL * len(body.data.rows) * len(body.data.columns)
+    return await by_size(size, body.read, call.backend.settings, types)
+
+
+@router.post("/{id}/batches/restore", status_code=204, responses=documented(404))
+def restore_batches(call: Caller, id: MonitorId) -> None:
+    """Give the batches that were set aside, because checks kept failing, to the next check."""
+    batches.restore(call.backend, call.tenant, id)
 
 
 @router.delete("/{id}/batches", status_code=204, responses=documented(404))
 def discard_batches(call: Caller, id: MonitorId) -> None:
-    """Discard the rows that wait for a verdict."""
+    """Discard the rows that wait for a verdict, and those that were set aside."""
     batches.discard(call.backend, call.tenant, id)

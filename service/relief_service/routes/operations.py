@@ -9,6 +9,7 @@ from starlette.responses import PlainTextResponse
 from relief_core.data.model import Model, for_example
 from relief_service.http.dependencies import Caller
 from relief_service.http.problems import documented
+from relief_worker.monitors.metrics import MonitorCollector
 from relief_worker.store.presence import obstacles
 
 router = APIRouter(tags=["operations"], responses=documented(403))
@@ -39,5 +40,6 @@ def get_readiness(request: Request) -> Health:
 
 @router.get("/metrics", response_class=PlainTextResponse, responses=documented(401))
 def get_metrics(call: Caller) -> Response:
-    """Prometheus metrics, summed over all tenants."""
-    return Response(generate_latest(call.request.state.registry), media_type=CONTENT_TYPE_LATEST)
+    """Prometheus metrics, summed over all tenants, and for each of the caller's own monitors."""
+    collectors = call.request.state.registry, MonitorCollector(call.backend, call.tenant)
+    return Response(b"".join(map(generate_latest, collectors)), media_type=CONTENT_TYPE_LATEST)

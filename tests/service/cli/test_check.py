@@ -53,6 +53,15 @@ def test_drift_is_1_and_says_what_changed(relief, create, batch, tmp_path):
     assert "<html" in report.read_text()
 
 
+def test_labels_may_follow_their_rows(relief, client, create, batch):
+    monitor, table = create()["id"], pl.read_csv(rows(cause=1, seed=1)).with_row_index("id")
+    answered(client.patch(f"/v1/monitors/{monitor}", json={"row_id": "id"}))
+    assert relief("check", monitor, batch(table.drop("fault").write_csv().encode())).returncode == 0
+    done = relief("check", monitor, "--labels", batch(table["id", "fault"].write_csv().encode()))
+    assert done.returncode == 1
+    assert "Skill" in done.stdout
+
+
 def test_no_new_rows_is_2(relief, create):
     done = relief("check", create()["id"])
     assert (done.returncode, done.stderr) == (2, "")
@@ -65,7 +74,7 @@ def test_a_failure_never_looks_like_drift(relief, create, batch, service):
         "No monitor has": ["absent"],
         twin: ["twin"],
         "is not a file": [id, "absent.csv"],
-        "fault": [id, batch(b"load,age\n1,2\n3,4\n")],
+        "fault": [id, batch(b"load,Fault\n1,2\n3,4\n")],
         "RELIEF_API_KEY": [id, "--key", "wrong"],
         "InvalidURL": [id, "--url", f"{service.url}port"],
     }

@@ -101,10 +101,8 @@ def test_from_the_schedule_to_a_verified_signature(service, client, site, watch)
     assert opened["data"] == answered(client.get(f"/v1/alerts/{opened['data']['id']}"))
     drift = answered(client.get(f"{monitor}/checks/{opened['data']['check_id']}"))
     assert (drift["trigger"], drift["verdict"], drift["window_rows"]) == ("schedule", "drift", 400)
-    assert {one["feature"]: one["kind"] for one in drift["findings"]} == {
-        "b": "lost",
-        "c": "gained",
-    }
+    found = {(one["feature"], one["kind"]) for one in drift["findings"]}
+    assert found == {("b", "lost"), ("c", "gained"), ("b", "degraded")}
 
     site.url("/line.csv", as_csv(rows(1, partner="c") + rows(2)))
     closed = verified(client, site, "/alerts", 2)[1]
@@ -123,7 +121,49 @@ def test_from_the_schedule_to_a_verified_signature(service, client, site, watch)
     assert figures["relief_drift_findings_total", "lost"] >= 1
     assert figures["relief_alerts_opened_total", "drift"] >= 1
     assert figures["relief_webhook_attempts_total", "delivered"] >= 3
-    assert "hush" not in service.output() + client.get("/v1/webhooks/deliveries").text
+    paths = "/v1/webhooks/deliveries", "/v1/monitors", f"{monitor}/report", "/metrics"
+    assert "hush" not in service.output() + "".join(client.get(path).text for path in paths)
+
+
+def test_source_headers_are_sent_and_never_shown(service, client, site, watch):
+    headers = {"Authorization": "Bearer hush"}
+    path = watch(
+        source_url=site.url("/guarded", as_csv(rows(1))) + "?sig=hush", source_headers=headers
+    )
+    monitor = answered(client.get(path))
+    assert monitor["source_url"] == f"http://{site.host}/guarded?***"
+    assert monitor["source_header_names"] == ["Authorization"]
+    patched = client.patch(path, json={"source_url": monitor["source_url"]})
+    assert check(client, path)["verdict"] == "stable"
+    assert site.requests["/guarded"][0][0]["Authorization"] == "Bearer hush"
+    refusal = refused(client.patch(path, json={"source_headers": {"X": "hush\r\nY: 1"}}), 422)
+    assert (
+        "hush" not in patched.text + refusal + client.get(f"{path}/report").text + service.output()
+    )
+    assert answered(client.patch(path, json={"source_url": None}))["source_header_names"] == []
+
+
+def test_late_labels_an_acknowledged_alert_and_the_tenants_own_metrics(service, client, watch):
+    path, table = watch(row_id="id"), rows(1, partner="c")
+    bare = inline([[at, *row[:4]] for at, row in enumerate(table)], ["id", *"abcd"])
+    assert answered(client.post(f"{path}/batches", json=bare), 201)["unlabelled_rows"] == 400
+    assert check(client, path)["verdict"] == "stable"
+    labels = inline([[at, row[4]] for at, row in enumerate(table)], ["id", "fault"])
+    answered(client.post(f"{path}/labels", json=labels), 201)
+    drift = check(client, path)
+    assert (drift["verdict"], drift["labelled_rows"], drift["from"]) == ("drift", 400, None)
+
+    (alert,) = items(client, "/v1/alerts", monitor_id=drift["monitor_id"])
+    seen = answered(client.post(f"/v1/alerts/{alert['id']}/acknowledge"))
+    assert seen == alert | {"acknowledged_at": seen["acknowledged_at"]} != alert
+    assert answered(client.post(f"/v1/alerts/{alert['id']}/acknowledge")) == seen
+
+    figures, own = metrics(client), (drift["monitor_id"], "x")
+    assert figures["relief_monitor_verdict", *own, "drift"] == 1
+    assert figures["relief_monitor_skill", *own, "window"] == drift["skill"]["window"]
+    assert 0 <= figures["relief_monitor_verdict_age_seconds", *own] < 60
+    with service.client(KEYS[next(tenant for tenant in KEYS if tenant != "acme")]) as other:
+        assert drift["monitor_id"] not in other.get("/metrics").text
 
 
 def test_a_monitor_is_read_changed_and_deleted(client, site, watch):

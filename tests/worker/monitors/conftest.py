@@ -7,11 +7,22 @@ import pytest
 
 from relief_worker.execution.attempts import perform
 from relief_worker.execution.dispatcher import CallLimits
-from relief_worker.monitors import alerting, alerts, baselines, batches, checks, lifecycle, records
+from relief_worker.monitors import (
+    alerts,
+    backfills,
+    baselines,
+    batches,
+    checks,
+    failures,
+    lifecycle,
+    records,
+)
 from relief_worker.monitors.downloads import download
 from relief_worker.monitors.models import (
+    BackfillRequest,
     BaselineRequest,
     BatchRequest,
+    LabelsRequest,
     MonitorPatch,
     MonitorRequest,
 )
@@ -51,12 +62,21 @@ class Watched:
         request = request.read(self.backend.settings, self._call(batches.column_types))
         return self._call(batches.add, request, idempotency)
 
+    def label(self, table, columns=("id", "fault")):
+        return self._call(batches.add, self._parsed(LabelsRequest, inline(table, columns)))
+
+    def backfill(self, table, columns, every):
+        request = self._parsed(BackfillRequest, {**inline(table, columns), "every": every})
+        id = self._call(backfills.submit, request).id
+        perform(self.backend, KINDS, id)
+        return backfills.shown(self.backend, self.backend.work.find(id))
+
     def submit(self):
         return self._call(checks.submit).id
 
     def perform(self, id):
         perform(self.backend, KINDS, id)
-        alerting.count_failures(self.backend)
+        failures.count_failures(self.backend)
         return checks.shown(self.backend, self.backend.work.find(id))
 
     def check(self, table=None, columns=COLUMNS):

@@ -4,14 +4,16 @@ import pytest
 
 from relief_core.errors import InputError
 from relief_worker.errors import Conflict, TooBusy
-from relief_worker.monitors import batches, checking, checks, lifecycle
+from relief_worker.monitors import batches, checking, checks, lifecycle, windows
 from relief_worker.store import keys
 from relief_worker.store.work import Idempotency
 from tests.worker.monitors.line import COLUMNS, as_csv, inline, rows
 
 
 def found(check):
-    return {(finding.feature, finding.kind) for finding in check.findings}
+    return {
+        (finding.feature, finding.kind) for finding in check.findings if finding.kind != "degraded"
+    }
 
 
 def codes(check):
@@ -49,14 +51,14 @@ def test_a_cancelled_check_leaves_its_rows(watch):
 
 
 def test_a_check_starts_over_if_the_baseline_changes_under_it(watch, monkeypatch):
-    monitor, real = watch(), checking.check_drift
+    monitor, real = watch(), windows.check_window
 
     def interrupted(*arguments):
         monkeypatch.undo()
         monitor.replace_baseline(**inline(rows(5, partner="c")))
         return real(*arguments)
 
-    monkeypatch.setattr(checking, "check_drift", interrupted)
+    monkeypatch.setattr(windows, "check_window", interrupted)
     check = monitor.check(rows(1, partner="c"))
     assert check.status == "queued"
     assert monitor.perform(check.id).verdict == "stable"

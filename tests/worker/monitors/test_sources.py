@@ -111,10 +111,10 @@ def test_a_row_counts_when_its_label_comes(watch, site):
         (404, "answered 404"),
         (drip, "within 0.5 s"),
         (b"x" * 30_000, "RELIEF_MAX_UPLOAD_BYTES"),
-        (as_csv([[1, 2]], ["a", "b"]), "'fault'"),
+        (as_csv([[1, 2]], ["p", "q"]), "'fault'"),
         (lambda handler: handler.wfile.write(b"nonsense\r\n\r\n"), "broke off"),
     ],
-    ids=["missing", "slow", "large", "unlabelled", "garbled"],
+    ids=["missing", "slow", "large", "another table", "garbled"],
 )
 def test_a_bad_source_fails_the_check_and_loses_nothing(watch, site, answer, cause):
     url = site.url("/hush", answer).replace("//", "//user:hush@") + "?token=hush"

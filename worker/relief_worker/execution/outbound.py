@@ -49,9 +49,10 @@ def check_allowed(settings: Settings, url: str | None, field: str) -> None:
 
 
 def masked(url: str) -> str:
-    """The URL without its user and password."""
+    """The URL without its user, password and query, which may be a signature."""
     parsed = httpx.URL(url)
-    return str(parsed.copy_with(userinfo=b"***")) if parsed.userinfo else url
+    secrets = {part: b"***" for part in ("userinfo", "query") if getattr(parsed, part)}
+    return str(parsed.copy_with(**secrets)) if secrets else url
 
 
 def endpoint(url: str) -> str:

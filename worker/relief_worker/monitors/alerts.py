@@ -1,5 +1,6 @@
 """Alerts, as they are stored, announced and read."""
 
+from contextlib import suppress
 from typing import Literal
 
 from relief_core.data.model import for_example
@@ -7,10 +8,10 @@ from relief_worker.errors import NotFound
 from relief_worker.monitors import examples, records
 from relief_worker.monitors.models import Alert, AlertStatus, Ending
 from relief_worker.monitors.records import Record
-from relief_worker.store import keys, metrics, updates
+from relief_worker.store import clock, keys, metrics, updates
 from relief_worker.store.backend import Backend
 from relief_worker.store.database import new_id
-from relief_worker.store.updates import NOTHING, Update
+from relief_worker.store.updates import NOTHING, Stale, Update
 from relief_worker.webhooks import deliveries
 from relief_worker.webhooks.models import Event
 
@@ -41,8 +42,25 @@ def _listings(tenant: str, monitor_id: str, *statuses: AlertStatus | None) -> li
 
 
 def find(backend: Backend, tenant: str, id: str) -> Alert | None:
-    owner, json = backend.database.fields(keys.ALERT + id, "tenant", "alert")
-    return Alert.model_validate_json(json) if owner == tenant else None
+    owner, json, seen = backend.database.fields(
+        keys.ALERT + id, "tenant", "alert", "acknowledged_at"
+    )
+    if owner != tenant:
+        return None
+    alert = Alert.model_validate_json(json)
+    seen_at = clock.from_stored(seen) if seen else None
+    return alert.model_copy(
+        update={"since": alert.since or alert.opened_at, "acknowledged_at": seen_at}
+    )
+
+
+def acknowledge(backend: Backend, tenant: str, id: str) -> Alert:
+    """The time is a field of its own, so a check that closes the alert meanwhile loses nothing."""
+    key, now = keys.ALERT + id, clock.to_stored(backend.database.now())
+    with suppress(Stale):
+        unseen = updates.expect(key, tenant=tenant, acknowledged_at="")
+        backend.database.apply(unseen + updates.put(key, acknowledged_at=now))
+    return get(backend, tenant, id)
 
 
 def get(backend: Backend, tenant: str, id: str) -> Alert:

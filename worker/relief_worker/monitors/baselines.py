@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from relief_core.drift import DriftOptions, check_roles, without_roles
 from relief_core.drift.options import FEWEST_ROWS
 from relief_core.errors import InputError
 from relief_core.job.plan import plan
@@ -36,14 +37,21 @@ def listing(monitor_id: str) -> str:
     return f"baselines:{monitor_id}"
 
 
-def draft(backend: Backend, monitor_id: str, source: RequestedTable, request: JobRequest) -> Draft:
-    planned = plan(source.table, request)
+def draft(
+    backend: Backend,
+    monitor_id: str,
+    source: RequestedTable,
+    request: JobRequest,
+    options: DriftOptions,
+) -> Draft:
+    scored = check_roles(source.table, request, options)
+    planned = plan(source.table, scored)
     if len(planned.rows) < FEWEST_ROWS:
         raise InputError(
             f"The baseline has {len(planned.rows)} rows with a target, and a check needs at least "
             f"{FEWEST_ROWS}. Give it more; several hundred make a sensitive monitor."
         )
-    order = jobs.order(backend, source, request, monitor_id)
+    order = jobs.order(backend, source, scored, monitor_id)
     name = f"{monitor_id}/{order.id}"
     if source.dataset_id:
         file = datasets.table_file(source.dataset_id)
@@ -88,12 +96,16 @@ def replace_baseline(
         if backend.work.repeated(tenant, idempotency):
             return
         source, request = _resolve(backend, record, asked)
-        new, change = draft(backend, id, source, request), Change(backend, record)
+        new, change = (
+            draft(backend, id, source, request, record.state.options),
+            Change(backend, record),
+        )
         change.add(let_go(record))
         change.close_alerts("drift", "baseline_replaced")
-        change.set(**new.fields, judged=None, verdict=None, verdict_check_id=None)
+        change.set(**new.fields, judged=None, recent=None, skill=None)
+        change.set(verdict=None, verdict_check_id=None, verdict_at=None, labels_at=None)
         if not _watches_no_more(backend, record.state, source, request):
-            change.set(waiting=None)
+            change.set(waiting=None, late=None, held=[], early_labels=None)
         new.submit(backend, change.update(), idempotency)
 
     records.change(backend, tenant, id, once)
@@ -111,6 +123,7 @@ def _resolve(
             return source, asked
     elif window := records.latest_window(backend, record.state):
         source = RequestedTable(window, [], record.tenant, None)
+        present = without_roles(present, record.state.options, window)
         present = rows.for_window(present, window, record.state.baseline.task)
     else:
         raise Conflict(
@@ -139,4 +152,5 @@ def _watches_no_more(
         return {*(one.features or all_names), one.group} - {*one.exclude}
 
     now = columns(list(source.table.names), request) - {request.target, None}
+    now -= set(state.options.roles.values())
     return request.target == before.target and now <= columns(list(names), before)

@@ -1,16 +1,17 @@
-"""Pushed rows. The monitor keeps its own copy until a check has taken them."""
+"""Pushed rows and labels. The monitor keeps its own copy until a check has taken them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from relief_core.data.table import ColumnType
+from relief_core.data.table import ColumnType, Table
 from relief_core.errors import InputError
 from relief_core.reading.limits import TooLarge
 from relief_worker.datasets.sources import RequestedTable
 from relief_worker.errors import NotFound, TooBusy
-from relief_worker.monitors import records, rows
+from relief_worker.monitors import records
 from relief_worker.monitors.changes import Change
-from relief_worker.monitors.models import Batch, BatchRequest
+from relief_worker.monitors.models import Batch, BatchRequest, LabelsRequest
 from relief_worker.monitors.records import Record
+from relief_worker.monitors.rows import Schema
 from relief_worker.store import clock, keys, updates
 from relief_worker.store.backend import Backend
 from relief_worker.store.database import new_id
@@ -27,12 +28,18 @@ class Pending:
     file: str
     rows: int
 
+    @property
+    def id(self) -> str:
+        return self.file.rpartition("/")[2]
+
+    @property
+    def holds_labels(self) -> bool:
+        return self.id.startswith("labels_")
+
 
 def column_types(backend: Backend, tenant: str, monitor_id: str) -> dict[str, ColumnType]:
     """What `BatchRequest.read` needs."""
-    state = records.load(backend, tenant, monitor_id).state
-    baseline = backend.files.table(state.baseline_file)
-    return rows.categories(baseline, records.request_of(backend, state))
+    return records.schema(backend, records.load(backend, tenant, monitor_id).state).categories
 
 
 def add(
@@ -45,8 +52,13 @@ def add(
     record = records.load(backend, tenant, monitor_id)
     if first := _repeated(backend, record, idempotency):
         return first
-    source, id = request.open(backend, tenant), new_id("batch")
-    n_rows = len(rows.labelled(source.table, record.state.baseline.target))
+    source, schema = request.open(backend, tenant), records.schema(backend, record.state)
+    if isinstance(request, LabelsRequest):
+        source, id = replace(source, table=_labels(source.table, schema)), new_id("labels")
+    else:
+        schema.refuse_misfit(source.table)
+        id = new_id("batch")
+    n_rows, n_labelled = source.table.n_rows, int(schema.has_label(source.table).sum())
     _check_room(backend, record, source)
     file = f"{monitor_id}/{id}"
     keep = backend.files.put_table(file, source.table)
@@ -57,7 +69,12 @@ def add(
             return first
         total = record.pending_rows + n_rows
         batch = Batch(
-            id=id, monitor_id=monitor_id, rows=n_rows, pending_rows=total, notes=source.notes
+            id=id,
+            monitor_id=monitor_id,
+            rows=n_labelled,
+            unlabelled_rows=n_rows - n_labelled,
+            pending_rows=total,
+            notes=source.notes,
         )
         update = _appended(backend, record, Pending(file, n_rows)) + keep
         backend.database.apply(update + _receipt(backend, record, batch, idempotency))
@@ -68,6 +85,22 @@ def add(
     except (NotFound, InputError):
         backend.files.abandon(keep)
         raise
+
+
+def _labels(table: Table, schema: Schema) -> Table:
+    if schema.options.row_id is None:
+        raise InputError(
+            "Labels find their rows by `row_id`, which this monitor does not have. Set it to the "
+            "column that identifies a row, or send whole rows as a batch."
+        )
+    positions = [
+        table.position(schema.options.row_id, "row_id"),
+        table.position(schema.target, "target"),
+    ]
+    labels = schema.labelled(table.take_columns(positions))
+    if not labels.n_rows:
+        raise InputError(f"No row has a value for '{schema.target}', so there is no label to add.")
+    return labels
 
 
 def _check_room(backend: Backend, record: Record, source: RequestedTable) -> None:
@@ -136,21 +169,43 @@ def pending(backend: Backend, monitor_id: str, through: str | None) -> list[Pend
     return [Pending(file, int(count)) for file, count in map(str.split, wanted)]
 
 
-def taken(record: Record, batches: list[Pending]) -> Update:
-    """Removes the oldest batches."""
+def removed(record: Record, batches: list[Pending]) -> Update:
+    """Takes the oldest batches off the list."""
     update = updates.remove_first(keys.BATCHES + record.id, len(batches))
-    update += updates.increase(record.key, "batch_rows", -sum(batch.rows for batch in batches))
-    return update + updates.discard(*(batch.file for batch in batches))
+    return update + updates.increase(
+        record.key, "batch_rows", -sum(batch.rows for batch in batches)
+    )
+
+
+def taken(record: Record, batches: list[Pending]) -> Update:
+    """Removes the oldest batches, and their files."""
+    return removed(record, batches) + updates.discard(*(batch.file for batch in batches))
+
+
+def restore(backend: Backend, tenant: str, monitor_id: str) -> None:
+    """Gives the batches that were set aside to the next check."""
+
+    def once(record: Record) -> None:
+        change = Change(backend, record)
+        for rows in record.state.set_aside:
+            change.add(updates.append(keys.BATCHES + record.id, f"{rows.file} {rows.count}"))
+            change.add(updates.increase(record.key, "batch_rows", rows.count))
+        change.set(set_aside=[])
+        change.close_alerts("batch_set_aside", "restored")
+        backend.database.apply(change.update(spared=[rows.file for rows in record.state.set_aside]))
+
+    records.change(backend, tenant, monitor_id, once)
 
 
 def discard(backend: Backend, tenant: str, monitor_id: str) -> None:
-    """Forgets every row that waits for a verdict."""
+    """Forgets every row that waits for a verdict, or was set aside."""
 
     def once(record: Record) -> None:
         change = Change(backend, record)
         newest = backend.database.item(keys.BATCHES + monitor_id, -1)
         change.add(taken(record, pending(backend, monitor_id, newest)))
-        change.set(waiting=None)
+        change.set(waiting=None, late=None, set_aside=[], suspects=0, suspect_failures=0)
+        change.close_alerts("batch_set_aside", "discarded")
         change.commit()
 
     records.change(backend, tenant, monitor_id, once)

@@ -4,14 +4,26 @@ from pathlib import Path
 
 from relief_core.data.notes import Note
 from relief_core.data.table import Table
-from relief_core.drift import DriftReport, check_drift
-from relief_core.errors import InputError
+from relief_core.drift import DriftReport
+from relief_worker.errors import DiskFull
 from relief_worker.execution.attempts import Attempt, Completion, Postponed
-from relief_worker.monitors import alerting, batches, checks, downloads, records, rows
+from relief_worker.monitors import (
+    alerting,
+    batches,
+    checks,
+    downloads,
+    failures,
+    fetched,
+    records,
+    windows,
+)
+from relief_worker.monitors.batches import Pending
 from relief_worker.monitors.changes import Change
 from relief_worker.monitors.checks import CheckPayload
-from relief_worker.monitors.records import Record, StoredRows
-from relief_worker.monitors.rows import Frame
+from relief_worker.monitors.labels import Ledger
+from relief_worker.monitors.records import Record
+from relief_worker.monitors.rows import Schema
+from relief_worker.monitors.windows import Judged
 from relief_worker.store import keys, metrics
 from relief_worker.store.presence import present
 
@@ -52,17 +64,28 @@ class _Check:
     def outcome(self, file: Path | None, last_batch: str | None) -> Completion:
         id, change = self._attempt.work.id, self._change
         pushed = batches.pending(self._backend, self._record.id, last_batch)
-        report, had_rows = self._nothing_new(), False
+        if pushed and (most := failures.most_batches(self._state)):
+            pushed, file = pushed[:most], None  # The source's rows will still be new next time.
+        judged, had_rows = None, False
         if file or pushed or self._state.waiting:
             self._make_room(file, len(pushed))
-            baseline = self._backend.files.table(self._state.baseline_file)
-            request = records.request_of(self._backend, self._state)
-            frame = Frame(baseline, request, self._attempt.run)
-            new = [self._backend.files.table(batch.file) for batch in pushed]
-            self._notes += frame.notes(new)
-            change.add(batches.taken(self._record, pushed))
-            report, had_rows = self._judge(frame, new + self._fetched(frame, file))
-        alerting.after_success(change, id, report, had_rows)
+            try:
+                judged, had_rows = self._judge(file, pushed)
+            except DiskFull:
+                failures.suspect(self._attempt, 0)
+                raise
+        report = judged.checked.report if judged else self._nothing_new()
+        if report.verdict != "insufficient_data":
+            change.set(
+                verdict=report.verdict,
+                verdict_check_id=id,
+                verdict_at=self._backend.database.now(),
+                skill=report.skill or self._state.skill,
+            )
+        if judged and judged.checked.used_labels:
+            change.set(labels_at=change.state.verdict_at)
+        failures.acquit(change, len(pushed) or self._state.suspects)
+        alerting.after_success(change, id, judged, had_rows)
         change.add(metrics.count("drift_checks", verdict=report.verdict))
         for kind in {finding.kind for finding in report.findings}:
             change.add(metrics.count("drift_findings", kind=kind))
@@ -82,77 +105,43 @@ class _Check:
             if not self._backend.work.admit_large(self._attempt.work.id, max(slots, 1)):
                 raise Postponed
 
-    def _stored(self, stored: StoredRows | None) -> list[Table]:
-        return [self._backend.files.table(stored.file)] if stored else []
+    def _judge(self, file: Path | None, pushed: list[Pending]) -> tuple[Judged | None, bool]:
+        """What the rows show, if there are any, and whether any row or label was new."""
+        change, schema = self._change, records.schema(self._backend, self._state)
+        from_source = self._fetched(schema, file) if file else []
+        failures.suspect(self._attempt, len(pushed))
+        table = self._backend.files.table
+        batched = [table(batch.file) for batch in pushed if not batch.holds_labels]
+        labels = [table(batch.file) for batch in pushed if batch.holds_labels]
+        self._notes += schema.notes(batched)
+        change.add(batches.taken(self._record, pushed))
 
-    def _fetched(self, frame: Frame, file: Path | None) -> list[Table]:
-        """The source's new rows. The baseline's own count as seen: an export often holds them."""
-        if file is None:
-            return []
-        table, notes = frame.read(file, self._options.source_options, self._backend.settings)
+        waiting, new = (
+            schema.join(change.tables(self._state.waiting)),
+            schema.join([*batched, *from_source]),
+        )
+        ledger = Ledger(change, schema)
+        if self._options.row_id:
+            fresh, late = ledger.match(waiting, new, labels)
+        else:
+            fresh, late = schema.join([waiting, new]), []
+        judged = None
+        if fresh.n_rows or late:
+            judged = windows.judge(change, schema, ledger, fresh, late, self._attempt.run)
+            self._notes += judged.notes
+        self._notes += ledger.notes
+        return judged, bool(fresh.n_rows > waiting.n_rows or late or labels)
+
+    def _fetched(self, schema: Schema, file: Path) -> list[Table]:
+        table, notes = schema.read(file, self._options.source_options, self._backend.settings)
         if table is None:
             return []
-        self._notes += notes + frame.notes([table])
-        table, baseline, state = frame.join([table]), frame.join([frame.baseline]), self._state
-        earlier = self._stored(state.fetched)
-        files = [(earlier[0], state.fetched.count)] if state.fetched else []
-        is_first = state.fetched_under != state.baseline.job_id
-        if is_first:
-            earlier.insert(0, baseline)
-            files.append((baseline, baseline.n_rows))
-        is_new = rows.new_rows(table, baseline, files)
-        if table.n_rows and (is_first or is_new.any()):
-            fetched = self._change.keep(rows.remember(table, frame.join(earlier)), table.n_rows)
-            self._change.set(fetched=fetched, fetched_under=state.baseline.job_id)
-        return [table.take_rows(is_new.nonzero()[0])] if is_new.any() else []
-
-    def _judge(self, frame: Frame, new: list[Table]) -> tuple[DriftReport, bool]:
-        """The report, and whether any labelled row was new."""
-        state, size = self._state, self._options.window_rows
-        tables = [*self._stored(state.waiting), *new]
-        waiting = frame.join(tables) if tables else None
-        if waiting is None or not waiting.n_rows:
-            return self._nothing_new(), False
-        had_rows = waiting.n_rows > (state.waiting.count if state.waiting else 0)
-        if size:
-            recent = rows.last(frame.join([*self._stored(state.judged), waiting]), 2 * size)
-            window, previous = rows.last(recent, size), rows.last(recent, size, before=size)
-            report = self._compare(frame, window, previous)
-        else:
-            recent = window = waiting
-            report = self._compare(frame, window, self._latest_window())
-        if report.verdict != "insufficient_data":
-            self._change.set(
-                waiting=None,
-                judged=self._change.keep(recent, window.n_rows),
-                verdict=report.verdict,
-                verdict_check_id=self._attempt.work.id,
-            )
-        elif had_rows:
-            self._change.set(waiting=self._change.keep(waiting, waiting.n_rows))
-        return report, had_rows
-
-    def _latest_window(self) -> Table | None:
-        wanted = self._options.compare_to == "previous"
-        return records.latest_window(self._backend, self._state) if wanted else None
-
-    def _compare(self, frame: Frame, window: Table, previous: Table | None) -> DriftReport:
-        options, run = self._options, self._attempt.run
-        if options.compare_to == "previous":
-            reason = "There is no previous window of `min_rows` rows yet."
-            if previous and previous.n_rows >= options.min_rows:
-                request = rows.for_window(frame.request, previous, self._state.baseline.task)
-                try:
-                    return check_drift(previous, window, request, options, run)
-                except InputError as error:
-                    reason = f"The previous window cannot be scored. {error}"
-            message = f"This window was compared with the baseline. {reason}"
-            self._notes.append(Note(code="compared_with_baseline", message=message))
-        return check_drift(frame.baseline, window, frame.request, options, run)
+        self._notes += notes + schema.notes([table])
+        return [fetched.new_rows(self._change, schema, table)]
 
     def _nothing_new(self) -> DriftReport:
         cure = "Wait for the source to change" if self._options.source_url else "Send a batch"
-        message = f"No labelled rows wait to be checked. {cure}."
+        message = f"No rows wait to be checked. {cure}."
         return DriftReport(
             verdict="insufficient_data",
             findings=[],
@@ -160,5 +149,7 @@ class _Check:
             shifts=[],
             baseline_rows=self._state.baseline.rows,
             window_rows=0,
+            labelled_rows=0,
+            unlabelled_rows=0,
             notes=[Note(code="nothing_new", message=message)],
         )

@@ -12,6 +12,7 @@ from relief_worker.monitors.records import Record
 from relief_worker.store import keys, updates
 from relief_worker.store.backend import Backend
 from relief_worker.store.database import new_id
+from relief_worker.store.history import finished
 from relief_worker.store.updates import Update
 from relief_worker.store.work import Idempotency, Order, Work
 
@@ -92,6 +93,25 @@ def start(
     work = backend.work.submit(order)
     _trim(backend, record)
     return work
+
+
+def replayed(
+    backend: Backend, record: Record, backfill: Work, report: DriftReport
+) -> tuple[str, Update]:
+    """The id of a check that a backfill has done, and the update that adds it to the history."""
+    summary = {"monitor_id": record.id, "trigger": "backfill", "backfill_id": backfill.id}
+    order = Order(
+        id=new_id(KIND),
+        kind=KIND,
+        tenant=record.tenant,
+        listing=listing(record.id),
+        payload=b"{}",
+        seconds=0,
+        summary=json.dumps(summary),
+        request_id=backfill.request_id,
+    )
+    result = report.model_dump_json().encode()
+    return order.id, finished(backend, order, result, backend.settings.history_seconds)
 
 
 def settled(id: str) -> Update:

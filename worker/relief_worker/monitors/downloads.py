@@ -48,7 +48,7 @@ async def download(backend: Backend, limits: CallLimits, id: str) -> Update:
     key = keys.WORK + id
     awaited = updates.expect(key, kind=checks.KIND, finished_at="", source="")
     update = awaited + updates.unschedule(keys.DOWNLOADS, id) + parking(id, parked=False)
-    url = await to_thread(_url, backend, id)
+    url, headers = await to_thread(_source, backend, id)
     if url is None:
         return update + updates.put(key, source=NO_SOURCE)
     # Only the extension, which hints at the format, is taken from a URL that may hold a token.
@@ -58,7 +58,7 @@ async def download(backend: Backend, limits: CallLimits, id: str) -> Update:
         outbound.check_allowed(backend.settings, url, "source_url")
         async with limits.to(url):
             with backend.files.scratch() as folder:
-                await _fetch(backend, url, folder / "source")
+                await _fetch(backend, url, headers, folder / "source")
                 keep = await to_thread(backend.files.put, name, folder / "source")
     except (InputError, DiskFull, outbound.Unreachable) as error:
         return update + updates.put(key, source_error=str(error))
@@ -67,15 +67,17 @@ async def download(backend: Backend, limits: CallLimits, id: str) -> Update:
     return update + keep + updates.put(key, source=name)
 
 
-def _url(backend: Backend, check_id: str) -> str | None:
+def _source(backend: Backend, check_id: str) -> tuple[str | None, dict[str, str]]:
     work = backend.work.find(check_id)
     record = records.find(backend, checks.monitor_of(work)) if work else None
-    return record.state.options.source_url if record else None
+    if record is None:
+        return None, {}
+    return record.state.options.source_url, record.state.options.source_headers or {}
 
 
-async def _fetch(backend: Backend, url: str, target: Path) -> None:
+async def _fetch(backend: Backend, url: str, headers: dict[str, str], target: Path) -> None:
     """Saves the bytes as they come. The table reader unpacks gzip, within its own limit."""
-    settings, headers = backend.settings, {"Accept-Encoding": "identity"}
+    settings, headers = backend.settings, {**headers, "Accept-Encoding": "identity"}
     too_large = InputError(
         f"It is larger than the limit of {settings.max_upload_bytes:,} bytes "
         "(RELIEF_MAX_UPLOAD_BYTES). Export fewer rows."

@@ -12,6 +12,8 @@ _FINDING = {
     "message": "'heat' matters less: its weight went from 0.03 to 0.001.",
 }
 
+_SKILL = {"baseline": 0.62, "window": 0.55, "model": "stand_in"}
+
 MONITOR_REQUEST = {
     "name": "line-3",
     "baseline": {"dataset_id": DATASET_ID, "target": "fault"},
@@ -32,6 +34,10 @@ MONITOR = {
     "baseline": BASELINE,
     "next_run_at": "2027-01-17T22:00:00Z",
     "pending_rows": 0,
+    "awaiting_labels": 0,
+    "set_aside_rows": 0,
+    "source_header_names": [],
+    "skill": _SKILL,
     "verdict": "drift",
     "verdict_check_id": _CHECK_ID,
     "open_alerts": 1,
@@ -43,8 +49,7 @@ BATCH = {
     "pending_rows": 500,
     "notes": [],
 }
-CHECK = {
-    "id": _CHECK_ID,
+_ENDED = {
     "status": "succeeded",
     "progress": 1,
     "eta_seconds": None,
@@ -54,6 +59,10 @@ CHECK = {
     "finished_at": _CHECKED,
     "expires_at": "2028-02-14T22:00:00Z",
     "monitor_id": _MONITOR_ID,
+}
+CHECK = {
+    "id": _CHECK_ID,
+    **_ENDED,
     "trigger": "schedule",
     "verdict": "drift",
     "findings": [_FINDING],
@@ -70,7 +79,33 @@ CHECK = {
     "rank_agreement": 0.62,
     "baseline_rows": 600,
     "window_rows": 500,
+    "labelled_rows": 500,
+    "unlabelled_rows": 0,
+    "skill": _SKILL,
+    "detectable_drop": 0.18,
     "notes": [],
+}
+PERIOD = {
+    "check_id": _CHECK_ID,
+    "from": "2026-12-07T00:00:00Z",
+    "to": "2026-12-13T23:00:00Z",
+    "verdict": "drift",
+    "kinds": ["lost"],
+    "skill": _SKILL,
+}
+EPISODE = {
+    "message": "Drift has started in 'heat'.",
+    "check_id": _CHECK_ID,
+    "since": PERIOD["from"],
+}
+BACKFILL = {
+    "id": "backfill_06667a90c1b7d3e05a48f2c917",
+    **_ENDED,
+    "dataset_id": DATASET_ID,
+    "every": "week",
+    "periods": [PERIOD],
+    "drift_share": 1.0,
+    "alerts": [EPISODE],
 }
 ALERT: dict[str, Any] = {
     "id": "alert_06667a90c9f3b8e2417d0c5a93",
@@ -83,4 +118,5 @@ ALERT: dict[str, Any] = {
     "findings": [_FINDING],
     "check_id": _CHECK_ID,
     "opened_at": _CHECKED,
+    "since": _CHECKED,
 }

@@ -1,10 +1,13 @@
 """Making, changing and deleting a monitor."""
 
+import httpx
+
+from relief_core.drift import check_roles
 from relief_core.errors import InputError
 from relief_worker.errors import Conflict, NotFound
 from relief_worker.execution.outbound import check_allowed, masked
 from relief_worker.jobs.models import Job
-from relief_worker.monitors import alerts, baselines, checks, records
+from relief_worker.monitors import alerts, backfills, baselines, checks, records
 from relief_worker.monitors.changes import Change
 from relief_worker.monitors.models import Monitor, MonitorOptions, MonitorPatch, MonitorRequest
 from relief_worker.monitors.records import Record, State
@@ -14,6 +17,8 @@ from relief_worker.store.backend import Backend
 from relief_worker.store.database import new_id
 from relief_worker.store.updates import Stale
 from relief_worker.store.work import Idempotency
+
+OWN_HEADERS = ("host", "connection", "content-length", "transfer-encoding", "accept-encoding")
 
 
 def create(
@@ -26,7 +31,7 @@ def create(
         _check_count(backend, tenant)
         id, now = new_id("monitor"), backend.database.now()
         source = request.baseline.open(backend, tenant)
-        draft = baselines.draft(backend, id, source, request.baseline)
+        draft = baselines.draft(backend, id, source, request.baseline, options)
         state = State.model_validate({"created_at": now, "options": options, **draft.fields})
         record = Record(id, tenant, 0, state)
         update = record.save(state) + updates.put(record.key, tenant=tenant, batch_rows=0)
@@ -52,6 +57,13 @@ def _check(options: MonitorOptions, given: set[str], settings: Settings) -> None
     """Only URLs that are `given`, so that a monitor whose host was delisted can be paused."""
     for field in given.intersection(records.URL_FIELDS):
         check_allowed(settings, getattr(options, field), field)
+    if options.source_headers and not options.source_url:
+        raise InputError("`source_headers` go with a `source_url`. Give that too.")
+    for name in options.source_headers or ():
+        if name.lower() in OWN_HEADERS:
+            raise InputError(
+                f"The service sets the header '{name}' itself. Take it out of `source_headers`."
+            )
     if options.window_rows and options.window_rows < options.min_rows:
         raise InputError(
             f"`window_rows` is below `min_rows` ({options.min_rows:,}), so no check could reach a "
@@ -69,11 +81,18 @@ def amend(backend: Backend, tenant: str, id: str, patch: MonitorPatch) -> Monito
         old, change = record.state.options, Change(backend, record)
         given = {name: getattr(patch, name) for name in patch.model_fields_set}
         for field in records.URL_FIELDS:
-            # A URL that is sent back as it was shown keeps its password.
+            # A URL that is sent back as it was shown keeps its password and query.
             if (url := getattr(old, field)) and given.get(field) == masked(url):
                 del given[field]
         new = old.model_copy(update=given)
+        if "source_headers" not in given and _host(new.source_url) != _host(old.source_url):
+            new = new.model_copy(update={"source_headers": None})
         _check(new, set(given), backend.settings)
+        if new.roles != old.roles:
+            baseline = backend.files.table(record.state.baseline_file)
+            check_roles(baseline, records.request_of(backend, record.state), new)
+        if new.row_id != old.row_id:
+            change.set(held=[], early_labels=None, seen=None)
         change.set(options=new)
         if (new.schedule, new.paused) != (old.schedule, old.paused):
             first = change.state.first_run(backend.database.now(), record.pending_rows)
@@ -82,6 +101,10 @@ def amend(backend: Backend, tenant: str, id: str, patch: MonitorPatch) -> Monito
 
     records.change(backend, tenant, id, once)
     return records.get(backend, tenant, id)
+
+
+def _host(url: str | None) -> object:
+    return url and (httpx.URL(url).scheme, httpx.URL(url).netloc)
 
 
 def delete(backend: Backend, tenant: str, id: str) -> None:
@@ -106,7 +129,7 @@ def _purge(backend: Backend, id: str) -> None:
     if not (fields := backend.database.record(keys.MONITOR + id)):
         return
     record = records.parse(id, fields)
-    for listing in (baselines.listing(id), checks.listing(id)):
+    for listing in (backfills.listing(id), baselines.listing(id), checks.listing(id)):
         for work in reversed(backend.database.listed(listing)):
             backend.work.delete(work)
     for alert in backend.database.listed(alerts.listing(record.tenant, id)):

@@ -8,12 +8,13 @@ from typing import TypeVar
 
 from relief_core.data.model import Model
 from relief_core.data.table import Table
-from relief_core.drift import Verdict
+from relief_core.drift import Skill, Verdict, without_roles
 from relief_core.job.request import ScoreRequest
 from relief_worker.errors import NotFound
 from relief_worker.execution.outbound import masked
+from relief_worker.monitors.episodes import Watch
 from relief_worker.monitors.models import AlertKind, Baseline, Monitor, MonitorOptions
-from relief_worker.monitors.rows import last
+from relief_worker.monitors.rows import Schema, last
 from relief_worker.store import clock, keys, updates
 from relief_worker.store.backend import Backend
 from relief_worker.store.updates import Stale, Update
@@ -41,24 +42,38 @@ class State(Model):
     request: str  # the baseline's `ScoreRequest`, for `Files.document`
 
     waiting: StoredRows | None = None  # taken by checks that reached no verdict
-    judged: StoredRows | None = (
-        None  # the latest verdict's window, after any rows that slid out of it
-    )
-    fetched: StoredRows | None = (
-        None  # the source's latest file, after earlier rows that it has dropped
-    )
+    late: StoredRows | None = None  # judged on their columns, but not yet on their labels
+    # The labelled rows of the latest verdict on labels, after any that slid out of its window.
+    judged: StoredRows | None = None
+    recent: StoredRows | None = None  # likewise all rows of a sliding window, if some lack labels
+    # The rows of the source's latest file, after earlier ones that it has dropped.
+    fetched: StoredRows | None = None
+    fetched_unlabelled: StoredRows | None = None
     fetched_under: str | None = None  # the baseline's job at that time
 
+    held: list[StoredRows] = []  # noqa: RUF012  # rows that await their labels, oldest first
+    early_labels: StoredRows | None = None  # labels that await their rows
+    seen: StoredRows | None = None  # the ids of the latest rows
+
+    suspects: int = 0  # how many of the first batches may be making checks fail
+    suspect_failures: int = 0
+    set_aside: list[StoredRows] = []  # noqa: RUF012
+
+    skill: Skill | None = None
+    verdict_at: datetime | None = None
+    labels_at: datetime | None = None  # of the latest verdict on labelled rows
     verdict: Verdict | None = None
     verdict_check_id: str | None = None
     latest_check_id: str = ""  # the latest that the two counts below include
     failures: int = 0  # in a row
     idle_checks: int = 0  # in a row
     open_alerts: dict[str, AlertKind] = {}  # noqa: RUF012
+    watches: dict[str, list[Watch]] = {}  # noqa: RUF012  # by open drift alert
 
     def files(self) -> set[str]:
         """The tables that the monitor holds itself."""
-        held = {rows.file for rows in (self.waiting, self.judged, self.fetched) if rows}
+        values = [*(value for _, value in self), *self.held, *self.set_aside]
+        held = {rows.file for rows in values if isinstance(rows, StoredRows)}
         return held if self.baseline.dataset_id else held | {self.baseline_file}
 
     def has_grown(self, pending_rows: int) -> bool:
@@ -88,7 +103,12 @@ class Record:
 
     @property
     def pending_rows(self) -> int:
-        return self.batch_rows + (self.state.waiting.count if self.state.waiting else 0)
+        return self.batch_rows + sum(
+            rows.count for rows in (self.state.waiting, self.state.late) if rows
+        )
+
+    def exists(self) -> Update:
+        return updates.expect(self.key, tenant=self.tenant)
 
     def unchanged(self) -> Update:
         return updates.expect(self.key, revision=self.revision or "")
@@ -107,8 +127,13 @@ class Record:
         state = self.state
         fields = dict(state.options)
         fields.update({name: masked(fields[name]) for name in URL_FIELDS if fields[name]})
+        headers = fields.pop("source_headers")
         return Monitor(
             **fields,
+            source_header_names=list(headers or ()),
+            awaiting_labels=sum(rows.count for rows in state.held),
+            set_aside_rows=sum(rows.count for rows in state.set_aside),
+            skill=state.skill,
             id=self.id,
             created_at=state.created_at,
             baseline=state.baseline,
@@ -159,6 +184,12 @@ def page(
     return [record.shown() for id in ids if (record := find(backend, id))], last
 
 
+def every(backend: Backend, tenant: str) -> list[Record]:
+    ids = backend.database.listed(listing(tenant))
+    found = zip(ids, backend.database.records(keys.MONITOR + id for id in ids), strict=True)
+    return [parse(id, fields) for id, fields in found if "revision" in fields]
+
+
 def change(backend: Backend, tenant: str, id: str, how: Callable[[Record], Reply]) -> Reply:
     """Calls `how` again, on the monitor as it is then, whenever another change came first."""
     while True:
@@ -168,6 +199,20 @@ def change(backend: Backend, tenant: str, id: str, how: Callable[[Record], Reply
 
 def request_of(backend: Backend, state: State) -> ScoreRequest:
     return ScoreRequest.model_validate_json(backend.files.document(state.request))
+
+
+def schema(backend: Backend, state: State) -> Schema:
+    baseline = backend.files.table(state.baseline_file)
+    request = without_roles(request_of(backend, state), state.options, baseline)
+    return Schema(baseline, request, state.options, state.baseline.task)
+
+
+def verdict_time(backend: Backend, state: State) -> datetime | None:
+    """Format 1 keeps it only with the check."""
+    if state.verdict_at or not state.verdict_check_id:
+        return state.verdict_at
+    work = backend.work.find(state.verdict_check_id)
+    return work.finished_at if work else None
 
 
 def latest_window(backend: Backend, state: State) -> Table | None:

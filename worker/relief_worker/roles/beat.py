@@ -8,8 +8,8 @@ from threading import Event
 from relief_worker.execution.dispatcher import dispatch
 from relief_worker.execution.periodic import repeat
 from relief_worker.jobs.models import JobEvent
-from relief_worker.monitors.alerting import count_failures
 from relief_worker.monitors.downloads import DOWNLOADS
+from relief_worker.monitors.failures import count_failures
 from relief_worker.monitors.lifecycle import purge_deleted
 from relief_worker.monitors.scheduler import start_due_checks
 from relief_worker.store.backend import Backend

@@ -14,6 +14,7 @@ from relief_worker.execution.heartbeat import draining
 from relief_worker.execution.periodic import repeat
 from relief_worker.jobs import scoring
 from relief_worker.logs import log
+from relief_worker.monitors.backfills import run_backfill
 from relief_worker.monitors.checking import run_check
 from relief_worker.store import keys
 from relief_worker.store.backend import Backend
@@ -21,7 +22,7 @@ from relief_worker.store.broker import Queue
 from relief_worker.store.presence import NODE, announce, withdraw
 
 # The function that does each kind of work.
-KINDS: dict[str, Handler] = {"job": scoring.score_job, "check": run_check}
+KINDS: dict[str, Handler] = {"job": scoring.score_job, "check": run_check, "backfill": run_backfill}
 
 
 def run_worker(backend: Backend, queue: Queue) -> None:

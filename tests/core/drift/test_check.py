@@ -10,9 +10,17 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from benchmarks.drift import REQUEST, C, Line
+from benchmarks.drift import REQUEST
+from benchmarks.drift_cases import C, Line
 from relief_core.data.table import Table
-from relief_core.drift import DriftOptions, DriftReport, check_drift, detect_drift, measures, pool
+from relief_core.drift import (
+    DriftOptions,
+    DriftReport,
+    check_drift,
+    detect_drift,
+    measures,
+    reference,
+)
 from relief_core.errors import InputError
 from relief_core.job.steps import weigh
 from relief_core.runtime.run import Run
@@ -35,7 +43,8 @@ def check(baseline, window, **settings):
 
 
 def found(report):
-    return {(finding.feature, finding.kind) for finding in report.findings}
+    """Besides the loss of skill that comes with most."""
+    return {(each.feature, each.kind) for each in report.findings if each.kind != "degraded"}
 
 
 def codes(report):
@@ -93,14 +102,14 @@ def test_a_trifle_in_a_huge_window_needs_a_lower_min_change():
 
 
 def test_a_threshold_replaces_the_test_for_relevant_features():
-    assert check(rows(0), rows(1, partner=C), threshold=0.9).verdict == "stable"
+    assert found(check(rows(0), rows(1, partner=C), threshold=0.9)) == set()
     assert {name for name, _ in found(check(rows(0), rows(1), threshold=1e-9))} == {"a", "b"}
 
 
-def test_new_units_and_offsets_are_shifts_and_no_drift():
+def test_new_units_and_offsets_change_no_relevance():
     window = linear(1)
     report = check(linear(0), window.assign(a=10 * window.a + 99, d=window.d + 1, y=window.y + 5))
-    assert report.verdict == "stable"
+    assert found(report) == {("a", "shifted")}
     assert [shift.name for shift in report.shifts] == ["a", "y", "d"]
     assert report.shifts[0].distance == pytest.approx(1)
 
@@ -172,10 +181,7 @@ def test_new_categories_and_classes_and_stray_text_are_no_drift():
     [
         (rows(1, 99), "too_few_rows"),
         (rows(1).iloc[:0], "too_few_rows"),
-        (rows(1).assign(y=np.nan), "rows_dropped"),
-        (rows(1).drop(columns="y"), "labels_absent"),
-        (pd.DataFrame({"other": range(200)}), "labels_absent"),
-        (rows(1).assign(y=1), "window_not_weighed"),
+        (rows(1, 99).drop(columns="y"), "too_few_rows"),
     ],
 )
 def test_a_window_that_allows_no_test_gets_no_verdict(window, code):
@@ -193,7 +199,7 @@ def test_a_tiny_baseline_gets_no_verdict():
 def test_broken_columns_are_found_even_in_a_window_of_one_class():
     window = rows(1).assign(y=0, a=1.0, c=np.nan).drop(columns="d")
     expected = {("a", "constant"), ("c", "missing_rate"), ("d", "column_absent")}
-    assert found(check(rows(0), window)) == expected
+    assert found(check(rows(0), window)) == {*expected, ("y", "target_changed")}
 
 
 def test_every_column_can_die_at_once():
@@ -245,7 +251,7 @@ def test_the_algorithm_gives_the_weights_but_not_the_verdict():
 
 
 def test_large_tables_are_sampled_and_measured_in_panels(monkeypatch):
-    monkeypatch.setattr(pool, "MOST_ROWS", 1000)
+    monkeypatch.setattr(reference, "MOST_ROWS", 1000)
     monkeypatch.setattr(measures, "PANEL", 3)
     baseline = rows(0, 3000).assign(n=np.arange(3000))
     report = check(baseline, rows(1, 2000, partner=C).assign(x5=1.0))
@@ -293,7 +299,7 @@ def test_a_shuffled_column_is_found_in_real_data(shared_data):
 
 
 def test_the_example_in_the_manual_prints_what_it_says(capsys):
-    page = (Path(__file__).parents[2] / "docs" / "drift.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs" / "drift.md").read_text(encoding="utf-8")
     code, output = re.search(r"```python\n(.*?)```\s*```text\n(.*?)```", page, re.DOTALL).groups()
     exec(code, {})
     assert capsys.readouterr().out == output

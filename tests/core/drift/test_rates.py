@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from benchmarks.drift import DRIFTING, QUIET
+from benchmarks.drift import tally
+from benchmarks.drift_cases import MADE_UP
 from relief_core.drift.evidence import SHARPNESS, EvidenceRows, evidence
 from relief_core.drift.reassignment import Reassignments, changes, exceedance, student_p_values
 from relief_core.drift.units import cut_units
@@ -13,6 +14,9 @@ from relief_core.runtime.run import Run
 from relief_core.stats.dependence import Dependence
 
 RUN = Run(threads=1)
+QUIET = [case for case in MADE_UP if not case.expected]
+# 500 rows in time order hold too few independent stretches to show every move.
+DRIFTING = [case for case in MADE_UP if case.expected and not case.name.endswith("0.9")]
 
 
 def independent_units(before, after):
@@ -21,18 +25,16 @@ def independent_units(before, after):
 
 @pytest.mark.parametrize("case", QUIET, ids=lambda case: case.name)
 def test_false_alarms_are_rare(case):
-    counts = case.tally(checks=30, alpha=0.05)
-    assert counts["drift"] <= case.most_alphas * 0.05 * 30
+    counts = tally(case, checks=20, alpha=0.05)
+    assert counts["drift"] <= 0.05 * 20
     assert counts["insufficient_data"] == 0
 
 
-@pytest.mark.parametrize(
-    "case", [case for case in DRIFTING if case.least_detected], ids=lambda case: case.name
-)
+@pytest.mark.parametrize("case", DRIFTING, ids=lambda case: case.name)
 def test_drift_is_detected_and_named(case):
-    counts = case.tally(checks=11, alpha=0.01)
-    assert counts["drift"] >= case.least_detected * 11
-    assert counts["named"] >= case.least_named * 11
+    counts = tally(case, checks=10, alpha=0.01)
+    assert counts["drift"] == 10
+    assert counts["named"] >= 9
 
 
 def test_the_statistics_are_welchs_and_students():
@@ -59,12 +61,14 @@ def test_reassignment_alone_spends_alpha_exactly_on_skewed_columns():
 def test_evidence_is_the_weighted_covariance_of_differences():
     random = np.random.default_rng(3)
     cells = np.column_stack([random.random((90, 3)), random.integers(0, 3, 90)])
-    targets, kin, everyone = random.integers(0, 3, 90), np.arange(90) // 2, np.arange(90)
-    found = evidence(EvidenceRows.of(cells, targets, kin), everyone, everyone, random, RUN)
+    targets, clusters, everyone = random.integers(0, 3, 90), np.arange(90) // 2, np.arange(90)
+    found = evidence(EvidenceRows.of(cells, targets, clusters), everyone, everyone, random, RUN)
 
     gaps = (targets[:, None] != targets) * 1.0
     for row in everyone:
         diffs = np.minimum(np.abs(cells - cells[row]), 1)
-        weights = (1 - SHARPNESS * stats.zscore(diffs.sum(axis=1)) / 16) ** 16 * (kin != kin[row])
+        weights = (1 - SHARPNESS * stats.zscore(diffs.sum(axis=1)) / 16) ** 16 * (
+            clusters != clusters[row]
+        )
         covariance = np.cov(gaps[row] - gaps.mean(axis=0), diffs.T, aweights=weights, ddof=0)
         assert_allclose(found[row], covariance[0, 1:] / gaps.mean(), atol=1e-5)

@@ -1,0 +1,93 @@
+"""Tests whether a model loses more on a window than it does on like rows of the baseline.
+
+Each row's loss is set against that of its neighbours. So a window that only dwells where the
+target was always harder to predict, as one season may, has not become worse.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from relief_core.data.table import Floats, Indices, ratio
+
+# The chance of showing a drop of the `detectable` size.
+POWER = 0.8
+# `min_change` is a share of the baseline's skill, but of at least this much.
+LEAST_SKILL = 0.2
+# With the default `min_change`, twice the loss is worth an alarm however high the skill.
+LOSS_PER_CHANGE = 4
+
+
+@dataclass(frozen=True)
+class Drop:
+    """`size` is the loss beyond the `expected`, which is that on like rows of the baseline."""
+
+    baseline_skill: float
+    window_skill: float
+    expected: float
+    size: float
+    error: float
+    detectable: float
+    found: bool
+
+
+@dataclass(frozen=True)
+class TrackRecord:
+    """A model's `losses` on the baseline's rows, NaN where it made no prediction.
+
+    `bias` is their mean excess over their neighbours', and `variance` that of a row's excess,
+    widened for rows that belong together.
+    """
+
+    losses: Floats
+    bias: float
+    variance: float
+    n_units: int
+
+    @classmethod
+    def of(cls, losses: Floats, neighbours: Any, units: Indices) -> "TrackRecord":
+        known = ~np.isnan(losses)
+        excess = (losses - _expected(losses, neighbours))[known]
+        return cls(losses, float(excess.mean()), *long_run_variance(excess, units[known]))
+
+    @property
+    def skill(self) -> float:
+        return 1 - float(np.nanmean(self.losses))
+
+    def drop(
+        self, losses: Floats, neighbours: Any, units: Indices, level: float, min_change: float
+    ) -> Drop:
+        """`losses` are the window's, and `neighbours` its rows' weights on the baseline's."""
+        expected = _expected(self.losses, neighbours) + self.bias
+        size = float((losses - expected).mean())
+        variance, n_units = long_run_variance(losses - expected, units)
+        # What is expected rests on as many rows of the baseline as the window leans on.
+        leaning = neighbours.sum(axis=0) / len(losses)
+        usual = self.variance * (leaning @ leaning + 1 / len(losses))
+        error = float(np.sqrt(usual + max(variance - self.variance, 0) / len(losses)))
+        critical = -float(stdtrit(max(min(n_units, self.n_units) - 1, 1), level))
+        least = min_change * min(
+            max(self.skill, LEAST_SKILL), max(LOSS_PER_CHANGE * float(expected.mean()), LEAST_SKILL)
+        )
+        skill = 1 - float(losses.mean())
+        found = size >= least and size > critical * error and skill < self.skill
+        spread = float(np.sqrt(usual)) if found else error
+        detectable = max(least, critical * spread) + float(ndtri(POWER)) * spread
+        return Drop(self.skill, skill, float(expected.mean()), size, error, detectable, found)
+
+
+def long_run_variance(values: Floats, units: Indices) -> tuple[float, int]:
+    """The variance of the mean times the number of rows, from whole units; and their number."""
+    centred, n_units = values - values.mean(), int(np.count_nonzero(np.bincount(units)))
+    totals = np.bincount(units, centred)
+    by_units = totals @ totals * n_units / max(n_units - 1, 1)
+    return float(max(by_units, centred @ centred)) / len(values), n_units
+
+
+def _expected(losses: Floats, neighbours: Any) -> Floats:
+    known = ~np.isnan(losses)
+    weight = neighbours @ known.astype(np.float64)
+    means = ratio(neighbours @ np.where(known, losses, 0), weight)
+    return np.where(weight > 0, means, losses[known].mean())
