@@ -3,6 +3,7 @@
 import numpy as np
 
 from relief_core.data.table import Floats, Indices
+from relief_core.runtime.compiling import kernel
 
 
 def mid_ranks(counts: Floats | Indices) -> Floats:
@@ -14,12 +15,26 @@ def mid_ranks(counts: Floats | Indices) -> Floats:
     return np.asarray((counts.cumsum(axis=-1) - counts / 2) / total)
 
 
-def rank_cells(column: Floats) -> Floats:
-    """Each cell's `mid_ranks`. Missing cells stay NaN."""
-    known, ranks = ~np.isnan(column), np.full(len(column), np.nan)
-    _, inverse, counts = np.unique(column[known], return_inverse=True, return_counts=True)
-    ranks[known] = mid_ranks(counts)[inverse]
-    return ranks
+def rank_cells(cells: Floats) -> Floats:
+    """Each cell's `mid_ranks`, along the last axis. Missing cells stay NaN."""
+    lines = np.array(cells, np.float64, order="C", ndmin=2)
+    # numpy's vector sort gives up at the first NaN.
+    _rank_in_place(lines, np.where(lines == lines, lines, np.inf).argsort())
+    return lines.reshape(cells.shape)
+
+
+@kernel
+def _rank_in_place(lines: Floats, orders: Indices) -> None:
+    for at in range(len(lines)):
+        line, order, first = lines[at], orders[at], 0
+        known = np.count_nonzero(line == line)
+        while first < known:
+            stop = first + 1
+            while stop < known and line[order[stop]] == line[order[first]]:
+                stop += 1
+            for tied in range(first, stop):
+                line[order[tied]] = (first + stop) / 2 / known
+            first = stop
 
 
 def common_levels(column: Floats, most: int) -> Indices:

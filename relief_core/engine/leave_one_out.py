@@ -4,8 +4,7 @@ A search for the k nearest would have to run once for each feature. Here the row
 buckets, and the nearest of each bucket is a neighbour. That takes a running minimum where the k
 nearest would take a heap, so one lane serves each feature.
 
-Distances are whole numbers, since rounding would break ties by the feature left out. A diff is
-min(|a - b|, FULL_DIFF), and that cap is why `tiles.overlap` cannot serve.
+Distances are whole numbers, since rounding would break ties by the feature left out.
 """
 
 from typing import Any, NamedTuple
@@ -15,13 +14,8 @@ from numpy import uintp
 from numpy.typing import NDArray
 
 from relief_core.data.table import Indices
-from relief_core.engine.lanes import load, store, zeros
+from relief_core.engine.capped import FULL_DIFF
 from relief_core.runtime.compiling import inline
-
-TILE = 64
-FULL_DIFF = 64
-# This many diffs can be added before a uint16 overflows.
-RUN = 1000
 
 
 class Buckets(NamedTuple):
@@ -30,21 +24,6 @@ class Buckets(NamedTuple):
     rows: Indices
     distances: NDArray[np.float32]
     ends: Indices
-
-
-@inline
-def measure(tiles: Any, row: int, first: int, stop: int, distances: Any) -> None:
-    """The distances from `row` to all rows in some tiles."""
-    count, own = tiles.shape[1], tiles[row // TILE, :, row % TILE]
-    for tile in range(first, stop):
-        total = zeros(distances, TILE)
-        for start in range(0, count, RUN):
-            run = zeros(tiles, TILE)
-            for f in range(uintp(start), uintp(min(start + RUN, count))):
-                others = load(tiles, (tile * count + np.intp(f)) * TILE, TILE)
-                run += min(max(others, own[f]) - min(others, own[f]), FULL_DIFF)
-            total += run
-        store(distances, (tile - first) * TILE, total)
 
 
 @inline

@@ -52,6 +52,7 @@ class _SharedArguments(TypedDict, total=False):
     covariates: Columns | None
     independent_rows: bool | None
     min_variance: float | None
+    rank_by: Literal["gain", "weight", "z_score"] | None
     selection: Rule | BaseModel | Mapping[str, Any] | None
     pairs: Literal["auto", "all", False] | None
     validation: BaseModel | Mapping[str, Any] | bool | None
@@ -108,6 +109,9 @@ class _Shared(Selector):
     min_variance: float | None
     """Leave out columns that vary less: by their variance if numeric, else by the chance that two
     rows differ. Must be at least 0."""
+    rank_by: Literal["gain", "weight", "z_score"] | None
+    """`gain` ranks a feature by what it adds to those above it, and gives the shortlist and the
+    effects. The default is `gain` for the algorithm `auto`, and `weight` where one is named."""
     selection: Rule | BaseModel | Mapping[str, Any] | None
     """Which features to keep. By default the significant ones."""
     pairs: Literal["auto", "all", False] | None

@@ -31,6 +31,7 @@ from relief_core.job.steps import run_job
 from relief_core.reading.frames import NumberedNames, as_matrix, read_matrix, read_vectors
 from relief_core.reading.result import ReadTable
 from relief_core.runtime.run import Run
+from relief_core.selection.effects import Effect
 from relief_core.selection.rules import shares_of
 
 
@@ -40,7 +41,16 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     feature_importances_ : ndarray
         The weight of each column of X, and 0 for those left out.
     ranking_ : ndarray
-        Each column's rank. 1 is best, and 0 marks a column left out.
+        Each column's rank by `rank_by`. 1 is best, and 0 marks a column left out.
+    shortlist_, explained_ : list, float
+        The fewest columns that predict about as well as any number, and the share of y's variation
+        that they explain. These and the next three are set only if the gain was computed.
+    gains_ : ndarray
+        The share that each column explains beyond those ranked above it.
+    effects_ : dict
+        For the best columns, which way y goes as they do.
+    stand_ins_ : dict
+        For each shortlisted column that has near copies, their names.
     shares_ : ndarray
         Each column's share of the positive weights. They sum to 1.
     support_ : ndarray
@@ -71,6 +81,11 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     z_scores_: Floats
     p_values_: Floats
     q_values_: Floats
+    gains_: Floats
+    shortlist_: list[str]
+    explained_: float
+    effects_: dict[str, Effect]
+    stand_ins_: dict[str, list[str]]
     ranking_: Indices
     support_: Flags
     n_features_in_: int
@@ -93,10 +108,12 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         settings |= {"algorithm": self._algorithm(), "target": y, "group": groups}
         if groups is not None and isinstance(groups, str) != isinstance(y, str):
             raise InputError("Give y and `groups` both as names of columns, or both as values.")
-        vectors = {}
+        vectors: dict[str, Any] = {}
         for role, name, values in [("target", "y", y), ("group", "groups", groups)]:
             if values is not None and not isinstance(values, str):
-                settings[role] = _unused_name(name, taken)
+                own = getattr(values, "name", None)
+                wanted = own if role == "target" and own and isinstance(own, str) else name
+                settings[role] = _unused_name(wanted, [*taken, *vectors])
                 vectors[settings[role]] = values
         request = score_request(settings, names, type(self).__name__)
         read = read_matrix(matrix, names, partial(uses_column, request), request.categorical)
@@ -158,10 +175,11 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _remember(self, answer: Answer, table: Table, read_notes: list[Note]) -> None:
         weighed, significance = answer.scored.weighed, answer.scored.significance
+        order, told = answer.scored.ranked.positions, answer.explanation
         self.feature_importances_ = weighed.weights
         self.dropped_in_round_, self.n_iter_ = weighed.dropped_in, weighed.iterations
         self.ranking_ = np.zeros(len(table.names), dtype=np.intp)
-        self.ranking_[weighed.ranking] = np.arange(1, len(weighed.ranking) + 1)
+        self.ranking_[order] = np.arange(1, len(order) + 1)
         self.support_ = np.zeros(len(table.names), dtype=np.bool_)
         self.support_[answer.choice.selected] = True
         self.redundant_groups_ = answer.choice.groups(table.names)
@@ -171,9 +189,15 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.task_, self.algorithm_ = weighed.prepared.target.task, weighed.algorithm
         self.selection_, self.validation_ = answer.selection, answer.validation
         self.stability_, self.comparison_ = answer.stability, answer.comparison
-        for name in ("z_scores", "p_values", "q_values"):
-            if significance:
-                setattr(self, f"{name}_", getattr(significance, name))
+        self._copy(significance, "z_scores", "p_values", "q_values")
+        self._copy(told, "shortlist", "explained", "effects", "stand_ins")
+        self._copy(told and answer, "gains")
+
+    def _copy(self, source: object | None, *names: str) -> None:
+        """Sets some results from `source`, or without one removes those of an earlier fit."""
+        for name in names:
+            if source:
+                setattr(self, f"{name}_", getattr(source, name))
             elif hasattr(self, f"{name}_"):
                 delattr(self, f"{name}_")
 

@@ -5,10 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from relief_core.data.notes import Note
+from relief_core.data.table import Floats
 from relief_core.job.analyses.results import ComparisonResult, StabilityResult, ValidationResult
+from relief_core.job.request import ScoreRequest
 from relief_core.job.result import Feature, Ranking, RedundantGroup, SignificanceSummary
 from relief_core.job.weights import ColumnWeights
 from relief_core.selection.choice import Choice
+from relief_core.selection.explanation import Explanation
+from relief_core.selection.gain import Gains
 from relief_core.selection.rules import RankedFeatures, Selection, shares_of
 from relief_core.stats.chances import FALSE_DISCOVERY_RATE
 from relief_core.stats.dependence import Dependence
@@ -24,12 +28,14 @@ class Scored:
     dependence: Dependence
     pairs: Pairs
     significance: Significance | None
+    gains: Gains | None
     ranked: RankedFeatures
 
 
 @dataclass(frozen=True)
 class Answer:
     scored: Scored
+    explanation: Explanation | None
     selection: Selection
     choice: Choice
     validation: ValidationResult | None
@@ -39,23 +45,33 @@ class Answer:
     @property
     def notes(self) -> list[Note]:
         scored = self.scored
-        notes = [*scored.weighed.notes, *scored.dependence.notes, *scored.pairs.notes]
+        leaks = self.explanation.notes if self.explanation else []
+        notes = [*leaks, *scored.weighed.notes, *scored.dependence.notes, *scored.pairs.notes]
         notes += scored.significance.notes if scored.significance else ()
         if not len(self.choice.selected):
             message = f"The rule `{self.selection.rule}` selected no feature."
-            if self.selection.rule in ("significant", "cross_validated"):
-                message += " None stands out from noise: the order of the weights may be chance."
+            if self.selection.rule in ("significant", "shortlist", "cross_validated"):
+                message += " None stands out from noise: their order may be chance."
             notes.append(Note(code="nothing_selected", message=message))
         return notes
 
-    def to_ranking(self, target: str) -> Ranking:
+    @property
+    def gains(self) -> Floats:
+        """By table column."""
+        prepared, gains = self.scored.weighed.prepared, self.scored.gains
+        return prepared.by_column(gains.gains if gains else np.zeros(0), 0.0)
+
+    def to_ranking(self, request: ScoreRequest) -> Ranking:
         prepared = self.scored.weighed.prepared
-        names = prepared.table.names
+        names, told = prepared.table.names, self.explanation
         return Ranking(
-            target=target,
+            target=request.target,
             task=prepared.target.task,
             algorithm=self.scored.weighed.algorithm,
             rows_used=prepared.target.n_rows,
+            rank_by=request.order,
+            shortlist=told.shortlist if told else None,
+            explained=told.explained if told else None,
             selection=self.selection,
             selected=[names[position] for position in self.choice.selected.tolist()],
             features=self._features(),
@@ -89,6 +105,13 @@ class Answer:
                 for position in order.tolist()
             ],
         }
+        if told := self.explanation:
+            stood_for = {other: name for name, others in told.stand_ins.items() for other in others}
+            columns["gain"] = self.gains[order].tolist()
+            columns["effect"] = [told.effects.get(names[position]) for position in order.tolist()]
+            columns["stands_in_for"] = [
+                stood_for.get(names[position]) for position in order.tolist()
+            ]
         if significance:
             columns["z_score"] = significance.z_scores[order].tolist()
             columns["p_value"] = significance.p_values[order].tolist()

@@ -49,7 +49,7 @@ def score_request(arguments: Mapping[str, Any], names: Sequence[str], caller: st
     body["selection"] = selection = _selection(plain(body.get("selection")), count)
     if isinstance(selection, dict) and selection.get("rule") == "cross_validated":
         body["validation"] = body.get("validation") or True
-    body.setdefault("significance", count is None)
+    body.setdefault("significance", count is None or body.get("rank_by") == "z_score")
     return build_request(ScoreRequest, body, names, caller)
 
 

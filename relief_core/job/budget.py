@@ -9,11 +9,20 @@ from relief_core.job.plan import Plan
 from relief_core.job.request import ScoreRequest
 from relief_core.runtime.cost import SECONDS_PER_CELL, SHARD_SECONDS, Cost
 from relief_core.runtime.run import Run
+from relief_core.selection.gain import gain_seconds
 from relief_core.stats.pairs import scan_seconds
 from relief_core.stats.significance import LOCAL_CELLS, LOCAL_ROWS, MARGINAL_ROWS
 
 JobStep: TypeAlias = Literal[
-    "weights", "pairs", "significance", "validation", "selection", "stability", "comparison"
+    "weights",
+    "pairs",
+    "significance",
+    "gain",
+    "explanation",
+    "validation",
+    "selection",
+    "stability",
+    "comparison",
 ]
 
 # Rough figures for one core, like those in `cost`.
@@ -38,6 +47,8 @@ class Budget:
             "weights": self._weights.seconds,
             "pairs": self._pairs(self._rows),
             "significance": self._test(self._rows) if request.significance else 0,
+            "gain": self._gain(self._rows),
+            "explanation": self._gain(self._rows) / 3,
             "validation": self._validation() if request.validation else 0,
             "selection": self._redundancy() if request.selection.max_correlation else 0,
             "stability": self._stability() if request.stability else 0,
@@ -71,6 +82,9 @@ class Budget:
         scope = self._request.pair_scope
         return scan_seconds(int(rows), self._width, scope) if scope else 0
 
+    def _gain(self, rows: float) -> float:
+        return gain_seconds(int(rows), self._width) if self._request.needs_gain else 0
+
     def _test(self, rows: float) -> float:
         alone = min(rows, MARGINAL_ROWS[1]) * self._width * SECONDS_PER_CELL
         local_cells = min(min(rows, LOCAL_ROWS) * self._width, LOCAL_CELLS)
@@ -84,6 +98,7 @@ class Budget:
             + rows * self._width * SECONDS_PER_CELL
             + tested * self._test(rows)
             + self._pairs(rows)
+            + self._gain(rows)
         )
 
     def _validation(self) -> float:

@@ -9,6 +9,7 @@ from relief_core.data.model import Model, for_example
 from relief_core.errors import InputError
 from relief_core.job.analyses.options import Comparison, Stability, Validation
 from relief_core.preparation.target import Task
+from relief_core.selection.ranking import RankBy
 from relief_core.selection.rules import Rule, Selection, missing_evidence
 from relief_core.stats.pairs import Scope
 
@@ -54,6 +55,9 @@ class ScoreRequest(WeighRequest):
 
     model_config = for_example({"target": "churn", "selection": {"rule": "top_k", "value": 10}})
 
+    rank_by: RankBy | None = None
+    """`gain` ranks a feature by what it adds to those above it, and gives the shortlist and the
+    effects. The default is `gain` for the algorithm `auto`, and `weight` where one is named."""
     selection: Selection = Selection()
     """Which features to keep. By default the significant ones."""
     significance: bool = True
@@ -78,7 +82,17 @@ class ScoreRequest(WeighRequest):
             or (rule == "survivors" and self.algorithm.name != "turf")
         ):
             raise missing_evidence(rule)
+        if self.rank_by == "z_score" and not self.significance:
+            raise InputError("`rank_by` is `z_score`, which needs `significance` on.")
         return self
+
+    @property
+    def order(self) -> RankBy:
+        return self.rank_by or ("gain" if self.algorithm.name == "auto" else "weight")
+
+    @property
+    def needs_gain(self) -> bool:
+        return self.order == "gain" or self.selection.rule == "shortlist"
 
     @property
     def pair_scope(self) -> Scope | None:
@@ -90,7 +104,7 @@ class ScoreRequest(WeighRequest):
     def needs_dependence(self) -> bool:
         """Bare weights are the same whether or not rows belong together."""
         analyses = self.validation or self.stability or self.comparison
-        return bool(self.significance or self.pair_scope or analyses)
+        return bool(self.significance or self.pair_scope or self.needs_gain or analyses)
 
     @property
     def default_rule(self) -> Rule:

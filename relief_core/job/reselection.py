@@ -34,6 +34,7 @@ def reselect(ranking: Ranking, selection: Selection, table: Table | None = None)
 
 def _ranked(ranking: Ranking) -> RankedFeatures:
     features = ranking.features
+    names, shortlist = [feature.name for feature in features], ranking.shortlist
     q_values = [feature.q_value for feature in features]
     return RankedFeatures(
         positions=np.arange(len(features)),
@@ -41,5 +42,6 @@ def _ranked(ranking: Ranking) -> RankedFeatures:
         weights=np.array([feature.weight for feature in features]),
         dropped_in=np.array([feature.dropped_in_round or 0 for feature in features]),
         q_values=None if None in q_values else np.array(q_values),
+        shortlisted=None if shortlist is None else np.array([name in shortlist for name in names]),
         validated_size=ranking.validation.best_size if ranking.validation else None,
     )

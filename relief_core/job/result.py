@@ -8,6 +8,8 @@ from relief_core.data.notes import Excluded, Note
 from relief_core.data.table import ColumnType
 from relief_core.job.analyses.results import ComparisonResult, StabilityResult, ValidationResult
 from relief_core.preparation.target import Task
+from relief_core.selection.effects import Effect
+from relief_core.selection.ranking import RankBy
 from relief_core.selection.rules import Selection
 from relief_core.stats.pairs.grid import Pair
 
@@ -37,7 +39,7 @@ class Feature(Model):
     """How much more it differs between similar rows with different targets than between similar
     rows with the same target. Zero is not the noise floor."""
     rank: int
-    """1 is best. Equal weights rank by name."""
+    """1 is best, by the job's `rank_by`. Equal scores rank by name."""
     share: float
     """Its share of the positive weights. Shares sum to 1, so they serve as probabilities."""
     z_score: float | None = None
@@ -52,6 +54,13 @@ class Feature(Model):
     """The round in which `turf` dropped it, counting from 1."""
     redundant_with: str | None = None
     """The better feature that `max_correlation` kept in its place."""
+    gain: float | None = None
+    """The share of the target's variation that it explains beyond the features above it: 0 past
+    the shortlist. Features that only work together share equally. Null without a shortlist."""
+    stands_in_for: str | None = None
+    """The shortlisted feature of which it is all but a copy."""
+    effect: Effect | None = None
+    """Which way the target goes as it does. Given for the best features that have a clear one."""
 
 
 class RedundantGroup(Model):
@@ -104,6 +113,14 @@ class Ranking(Model):
     """The algorithm that ran, with all its parameters."""
     rows_used: int
     """The rows that were scored: those that have a target."""
+    rank_by: RankBy = "weight"
+    """What orders `features`."""
+    shortlist: list[str] | None = None
+    """The fewest features that predict about as well as any number. Empty for noise. Null unless
+    the job ranks by gain or selects by the rule `shortlist`."""
+    explained: float | None = None
+    """The share of the target's variation that the shortlist explains, beyond any covariates, on
+    rows that did not choose it."""
     selection: Selection
     """The rule that chose the features."""
     selected: list[str]

@@ -24,6 +24,9 @@ from relief_core.job.weights import ColumnWeights, weigh_columns
 from relief_core.runtime.cost import Cost
 from relief_core.runtime.run import Run
 from relief_core.selection.choice import choose
+from relief_core.selection.explanation import explain
+from relief_core.selection.gain import rank_by_gain
+from relief_core.selection.ranking import rank_columns
 from relief_core.selection.rules import RankedFeatures
 from relief_core.stats.dependence import Dependence, find_dependence
 from relief_core.stats.pairs import find_pairs
@@ -39,7 +42,7 @@ def check(table: Table, request: ScoreRequest) -> Cost:
 
 def score(table: Table, request: ScoreRequest, run: Run) -> Ranking:
     """The result that HTTP returns."""
-    ranking = run_job(table, request, run).to_ranking(request.target)
+    ranking = run_job(table, request, run).to_ranking(request)
     run.report(1.0)
     return ranking
 
@@ -66,6 +69,11 @@ def run_job(table: Table, request: ScoreRequest, run: Run, labels: Table | None 
     budget = Budget(planned, request)
     scored = _score_features(planned, request, budget, run)
     ranked, selection = scored.ranked, request.selection.resolved(request.default_rule)
+
+    explanation = None
+    if request.needs_gain:
+        prepared, part = scored.weighed.prepared, budget.part("explanation", run)
+        explanation = explain(prepared, scored.gains, scored.pairs, request.target, part)
 
     validation = stability = comparison = None
     if request.validation or request.stability or request.comparison:
@@ -97,14 +105,14 @@ def run_job(table: Table, request: ScoreRequest, run: Run, labels: Table | None 
         seeded, part = options_of(request.comparison, Comparison), budget.part("comparison", run)
         comparison = compare(study, ranked, choice.selected, seeded, part)
 
-    return Answer(scored, selection, choice, validation, stability, comparison)
+    return Answer(scored, explanation, selection, choice, validation, stability, comparison)
 
 
 def _score_features(planned: Plan, request: ScoreRequest, budget: Budget, run: Run) -> Scored:
     """Weighs, tests and ranks."""
     weighed = _weigh(planned, budget.part("weights", run))
-    prepared, order = weighed.prepared, weighed.ranking
-    if not len(order):
+    prepared = weighed.prepared
+    if not len(weighed.ranking):
         left_out = [f"{column.name} ({column.reason})" for column in prepared.excluded]
         raise InputError(
             f"No column is left to score, as all were excluded: {listed(left_out)}. Name an "
@@ -121,14 +129,22 @@ def _score_features(planned: Plan, request: ScoreRequest, budget: Budget, run: R
         tested = assess(prepared, dependence, pairs, budget.part("significance", run))
         significance = tested.by_column(prepared)
 
+    gains = None
+    if request.needs_gain and len(prepared.columns):
+        weights, part = weighed.weights[prepared.columns], budget.part("gain", run)
+        gains = rank_by_gain(prepared, dependence, weights, pairs, part)
+
+    order = rank_columns(request.order, prepared, weighed.ranking, gains, significance)
+    shortlist = prepared.columns[gains.shortlist] if gains else order[:0]
     ranked = RankedFeatures(
         positions=order,
         categorical=planned.categorical[order],
         weights=weighed.weights[order],
         dropped_in=weighed.dropped_in[order],
         q_values=significance.q_values[order] if significance else None,
+        shortlisted=np.isin(order, shortlist) if request.needs_gain else None,
     )
-    return Scored(weighed, dependence, pairs, significance, ranked)
+    return Scored(weighed, dependence, pairs, significance, gains, ranked)
 
 
 def _weigh(planned: Plan, run: Run) -> ColumnWeights:

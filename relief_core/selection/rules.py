@@ -14,6 +14,7 @@ from relief_core.stats.chances import FALSE_DISCOVERY_RATE
 
 Rule: TypeAlias = Literal[
     "significant",
+    "shortlist",
     "top_k",
     "top_fraction",
     "threshold",
@@ -44,7 +45,8 @@ class Selection(Model):
     model_config = for_example({"rule": "top_k", "value": 10})
 
     rule: Rule | None = None
-    """`significant`: a q-value of at most `value` (0.05). `top_k`: the best `value` features.
+    """`significant`: a q-value of at most `value` (0.05). `shortlist`: the fewest features that
+    predict about as well as any number. `top_k`: the best `value` features.
     `top_fraction`: the best share `value` of them. `threshold`: a weight of at least `value`.
     `above_mean`: a weight above the mean. `cumulative`: the fewest features that hold the share
     `value` (0.9) of the positive weights. `elbow`: those before the sorted weights level off.
@@ -94,6 +96,7 @@ class RankedFeatures:
     weights: Floats
     dropped_in: Indices
     q_values: Floats | None = None
+    shortlisted: Flags | None = None
     validated_size: int | None = None
 
 
@@ -106,6 +109,10 @@ def apply_rule(selection: Selection, ranked: RankedFeatures) -> Flags:
             if ranked.q_values is None:
                 raise missing_evidence(rule)
             return ranked.q_values <= value
+        case "shortlist":
+            if ranked.shortlisted is None:
+                raise missing_evidence(rule)
+            return ranked.shortlisted
         case "cross_validated":
             if ranked.validated_size is None:
                 raise missing_evidence(rule)
@@ -123,8 +130,9 @@ def apply_rule(selection: Selection, ranked: RankedFeatures) -> Flags:
         case "above_mean":
             return weights > float(weights.mean() + _ROUNDING * np.abs(weights).max())
         case "cumulative":
-            shares = shares_of(weights)
-            return (weights > 0) & (np.cumsum(shares) - shares < value * (1 - _ROUNDING))
+            shares, order = shares_of(weights), np.argsort(-weights, kind="stable")
+            heavier = (np.cumsum(shares[order]) - shares[order])[order.argsort()]
+            return (weights > 0) & (heavier < value * (1 - _ROUNDING))
         case "elbow":
             return weights > _weight_at_elbow(weights)
         case _:
@@ -135,6 +143,7 @@ def missing_evidence(rule: Rule) -> InputError:
     """The error for a rule that reads something the job does not compute."""
     needs = {
         "significant": "`significance` on",
+        "shortlist": "`rank_by` set to `gain`",
         "cross_validated": "`validation`",
         "survivors": "the algorithm `turf`",
     }

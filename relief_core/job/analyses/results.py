@@ -125,7 +125,7 @@ class FeatureComparison(Model):
     name: str
     """The column's name."""
     relief: Standing
-    """By this job's weight."""
+    """Its weight, and its rank in this job."""
     correlation: Standing
     """By association with the target, from 0 to 1."""
     mutual_information: Standing

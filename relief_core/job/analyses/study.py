@@ -59,7 +59,7 @@ class Study:
             "features": [table.names[position] for position in columns.tolist()],
             "exclude": [],
             "min_variance": None,
-            "significance": selection.rule == "significant",
+            "significance": selection.rule == "significant" or request.order == "z_score",
             **dict.fromkeys(["validation", "stability", "comparison"], False),
         }
         return cls(

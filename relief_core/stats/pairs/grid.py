@@ -3,6 +3,7 @@
 import numpy as np
 from pydantic import JsonValue
 
+from relief_core.data.display import show_range
 from relief_core.data.model import Model, for_example
 from relief_core.data.table import Floats, Indices, Table
 from relief_core.preparation.prepared import Prepared
@@ -86,10 +87,4 @@ def _bin_name(table: Table, position: int, values: Floats, categorical: bool) ->
     if not len(values):
         return "missing"  # Imputed cells may have a bin to themselves.
     low, high = values.min(), values.max()
-    if low < high:
-        return "other" if categorical else f"{_number(low)} to {_number(high)}"
-    return table.levels[position][int(low)] if position in table.levels else _number(low)
-
-
-def _number(value: float) -> str:
-    return f"{value:.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+    return "other" if categorical and low < high else show_range(table, position, low, high)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import log_ndtr
 
 from relief_core.data.table import Floats, Indices
-from relief_core.engine.leave_one_out import FULL_DIFF, TILE
+from relief_core.engine.capped import FULL_DIFF, TILE
 from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.run import Run
 from relief_core.stats.levels import Levels, cut_target, each_strip

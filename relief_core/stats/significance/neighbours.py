@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from relief_core.data.table import Floats, Indices
+from relief_core.engine.capped import FULL_DIFF, TILE, measure
 from relief_core.engine.lanes import load, store, where, zeros
-from relief_core.engine.leave_one_out import FULL_DIFF, TILE, Buckets, fill_buckets, measure
+from relief_core.engine.leave_one_out import Buckets, fill_buckets
 from relief_core.runtime.compiling import inline, kernel
 
 # A row meets at most this many rows, in about the root of that many buckets.
@@ -56,7 +57,8 @@ def contributions(
         start = independent[row] - count
         buckets = min(int(MOST_BUCKETS * np.sqrt(count / WINDOW)), most_buckets)
         if buckets >= FEWEST_BUCKETS:
-            measure(coded.tiles, row, start // TILE, (start + count - 1) // TILE + 1, distances)
+            end = (start + count - 1) // TILE + 1
+            measure(coded.tiles, None, row, start // TILE, end, distances)
             fill_buckets(distances[start % TILE :], start, count, buckets, candidates)
             for feature in range(0, coded.cells.shape[1], LANES):
                 term, added = _covary(coded, row, feature, candidates, buckets)

@@ -54,9 +54,14 @@ def score(
     sample: Annotated[
         str | None, _method(help="Score only a count or fraction of the rows, or auto.")
     ] = None,
+    rank_by: Annotated[
+        str | None, _method(help="gain, weight or z_score. Default: gain for auto, else weight.")
+    ] = None,
     select: Annotated[
         str | None,
-        _method(metavar="RULE[=VALUE]", help="Such as top_k=10 or elbow. Default: significant."),
+        _method(
+            metavar="RULE[=VALUE]", help="Such as shortlist or top_k=10. Default: significant."
+        ),
     ] = None,
     max_correlation: Annotated[
         float | None, _method(help="Of features more alike than this, select only the best.")
@@ -130,6 +135,7 @@ def score(
         "independent_rows": independent_rows,
         "pairs": _value(pair_scan) if pair_scan else None,
         "task": task,
+        "rank_by": rank_by,
         "algorithm.name": algorithm,
         "algorithm.n_neighbors": neighbors,
         "algorithm.sample": _value(sample) if sample else None,

@@ -11,6 +11,8 @@ from relief_service.cli.remote import Json
 from relief_service.cli.terminal import plain
 
 BAR_WIDTH = 20
+STAND_INS_SHOWN = 5
+LEAK = "possible_leak"
 VERDICTS = {
     "stable": ("Stable: the features matter as they did in the baseline.", "bold green"),
     "drift": ("Drift: what matters has changed since the baseline.", "bold red"),
@@ -23,7 +25,8 @@ def ranking_view(ranking: Json, top: int) -> Iterator[RenderableType]:
     method = f"{ranking['algorithm']['name']}, {ranking['task']}, {ranking['rows_used']:,} rows"
     yield plain(f"What matters for '{ranking['target']}' ({method})", "bold")
     yield Text()
-    yield _weights(features[:top])
+    yield from _shortlist(ranking)
+    yield _weights(features[:top], ranking["rank_by"])
     if len(features) > top:
         yield Text(f"and {len(features) - top:,} more, which --top shows", "dim")
     yield Text()
@@ -49,28 +52,43 @@ def check_view(check: Json) -> Iterator[RenderableType]:
     yield from _notes(check)
 
 
-def _weights(features: list[Json]) -> Table:
+def _shortlist(ranking: Json) -> Iterator[Text]:
+    for note in ranking["notes"]:
+        if note["code"] == LEAK:
+            yield from (plain(f"Possible leak: {note['message']}", "bold red"), Text())
+    if ranking["shortlist"]:
+        share = f"{ranking['explained']:.0%}"
+        yield Text(f"The shortlist, which explains {share} of the variation:", "bold")
+        by_name = {feature["name"]: feature for feature in ranking["features"]}
+        for name in ranking["shortlist"]:
+            yield plain(f"  {by_name[name]['effect']['sentence']}")
+            if others := [other for other, one in by_name.items() if one["stands_in_for"] == name]:
+                yield plain(f"    Would do as well: {_listed(others, STAND_INS_SHOWN)}", "dim")
+        yield Text()
+
+
+def _weights(features: list[Json], rank_by: str) -> Table:
+    gained = {"Gain": ("gain", ".3f")} if features[0]["gain"] is not None else {}
     tested = any(feature["q_value"] is not None for feature in features)
     evidence = {"z": ("z_score", ".1f"), "q-value": ("q_value", ".2g")} if tested else {}
+    figures = gained | {"Weight": ("weight", ".4f")} | evidence
     table = Table(
         _figures("Rank"),
         Column("Feature", overflow="fold", max_width=48),
-        _figures("Weight"),
         Column(max_width=BAR_WIDTH),
-        *map(_figures, evidence),
+        *map(_figures, figures),
         _figures("Selected"),
         box=None,
         pad_edge=False,
     )
-    highest = max((feature["weight"] for feature in features), default=0)
+    highest = max((feature[rank_by] for feature in features), default=0)
     for feature in features:
         chosen = feature["selected"]
         table.add_row(
             str(feature["rank"]),
             plain(feature["name"]),
-            f"{feature['weight']:.4f}",
-            Bar(highest, 0, feature["weight"], color="green" if chosen else "default"),
-            *(_figure(feature[field], spec) for field, spec in evidence.values()),
+            Bar(highest, 0, feature[rank_by], color="green" if chosen else "default"),
+            *(_figure(feature[field], spec) for field, spec in figures.values()),
             "yes" if chosen else "no",
             style=None if chosen else "dim",
         )
@@ -92,4 +110,5 @@ def _listed(names: list[str], most: int) -> str:
 
 def _notes(result: Json) -> Iterator[Text]:
     for note in result["notes"]:
-        yield plain(f"Note: {note['message']}", "dim")
+        if note["code"] != LEAK:
+            yield plain(f"Note: {note['message']}", "dim")

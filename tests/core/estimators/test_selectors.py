@@ -17,7 +17,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import estimator_checks
 
 import relief_core
-from relief_core import MultiSURF, ReliefF, RReliefF, TuRF
+from relief_core import Auto, MultiSURF, ReliefF, RReliefF, TuRF
 from relief_core.algorithms import ALGORITHMS
 from relief_core.errors import InputError
 from relief_core.estimators.selectors import SELECTORS
@@ -87,10 +87,13 @@ def test_a_selector_takes_its_parameters_from_the_algorithm(model):
 def test_a_selector_gives_what_a_job_gives(library):
     columns = linear() | {"row_id": np.arange(300)}
     ranking, (X, y) = scored(columns), split(columns, library)
-    fitted = RReliefF().fit(X, y)
+    fitted = Auto().fit(X, y)
+    assert (fitted.shortlist_, fitted.explained_) == (ranking.shortlist, ranking.explained)
     for feature in ranking.features:
         at = list(X.columns).index(feature.name)
         assert fitted.feature_importances_[at] == pytest.approx(feature.weight)
+        assert fitted.gains_[at] == pytest.approx(feature.gain)
+        assert fitted.effects_.get(feature.name) == feature.effect
         assert fitted.shares_[at] == pytest.approx(feature.share)
         assert fitted.p_values_[at] == pytest.approx(feature.p_value)
         assert (fitted.ranking_[at], fitted.support_[at]) == (feature.rank, feature.selected)

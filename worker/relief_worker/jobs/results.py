@@ -18,9 +18,8 @@ def weights(result: bytes, top: int | None, format: Literal["json", "csv"]) -> b
     if format == "json":
         return ranking.model_dump_json().encode()
     features = ranking.features
-    return csv_bytes(
-        {name: [getattr(one, name) for one in features] for name in Feature.model_fields}
-    )
+    columns = {name: [getattr(one, name) for one in features] for name in Feature.model_fields}
+    return csv_bytes(columns | {"effect": [one.effect and one.effect.sentence for one in features]})
 
 
 def selected(result: bytes, selection: Selection, scored: Path | None) -> list[str]:

@@ -1,0 +1,113 @@
+"""Ranks features by what each adds, among a row's neighbours, to the features above it.
+
+docs/ranking.md has the method and its measured skill.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from relief_core.algorithms.base import best_first
+from relief_core.data.table import Floats, Indices
+from relief_core.preparation.prepared import Prepared
+from relief_core.runtime.run import Run
+from relief_core.selection.gain.chance import luck
+from relief_core.selection.gain.forward import ForwardSearch
+from relief_core.selection.gain.pool import SEARCHED_FEATURES, Pool, choose_pool, own_evidence
+from relief_core.selection.gain.predictor import Predictor
+from relief_core.selection.gain.rows import MOST_ROWS, choose_rows
+from relief_core.selection.gain.shortlist import Shortlist, explained_by, find_shortlist, gains_of
+from relief_core.selection.gain.stand_ins import find_stand_ins
+from relief_core.stats.dependence import Dependence
+from relief_core.stats.pairs import Pairs
+
+RANKED_BY_SEARCH = 10
+# Where the shortlist explains less, the pairs and the weights know more than the search does.
+FAINT_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Gains:
+    """In features of the space. `order` begins with the shortlist, and only that has `gains`.
+
+    `alone` is the share of the variation that each explains on its own.
+    """
+
+    order: Indices
+    gains: Floats
+    alone: Floats
+    _pool: Pool
+    _predictor: Predictor
+    _found: Shortlist
+
+    @property
+    def shortlist(self) -> Indices:
+        return self._pool.features[self._found.features]
+
+    @property
+    def noise_floor(self) -> float:
+        """Noise rarely has more `alone`."""
+        return luck(len(self.alone)) / 2 / len(self._predictor.rows)
+
+    @property
+    def shuffled_rows(self) -> Indices:
+        rows = self._predictor.rows.rows
+        return np.random.default_rng(0).permutation(rows)
+
+    def explained(self, run: Run) -> float:
+        return explained_by(self._found, self._predictor, self._pool.leads, run)
+
+    def stand_ins(self) -> dict[int, list[int]]:
+        features = self._pool.features
+        ranks = self.order.argsort()[features]
+        found = find_stand_ins(
+            self._predictor.coded, self._found.features, ranks, self.alone[features]
+        )
+        return {
+            int(features[leader]): features[others].tolist() for leader, others in found.items()
+        }
+
+
+def gain_seconds(n_rows: int, n_features: int) -> float:
+    """Roughly, on one core: hashing the rows, coding the features, and the search."""
+    read = min(n_rows, MOST_ROWS)
+    hashing = n_rows * min(n_features, SEARCHED_FEATURES) * 8e-9
+    return hashing + read * n_features * 5e-8 + 0.01 + read * (read + 3_000) * 1e-8
+
+
+def rank_by_gain(
+    prepared: Prepared, dependence: Dependence, weights: Floats, pairs: Pairs, run: Run
+) -> Gains:
+    """`weights` are by feature of the space, which must have some."""
+    space, name_of = prepared.space, prepared.names.__getitem__
+    heaviest = np.sort(best_first(weights, name_of, None)[:SEARCHED_FEATURES])
+    rows = choose_rows(prepared, dependence, space.select(heaviest), run.part(0, 0))
+    alone = np.zeros(space.n_features)
+    if space.n_features > SEARCHED_FEATURES:
+        alone = own_evidence(prepared, rows, run.part(0, 0.5))
+    pool = choose_pool(prepared, rows, weights, alone, pairs)
+
+    predictor = Predictor(rows, pool.coded, run.part(0.5, 0.5))
+    search = ForwardSearch(predictor, pool.leads)
+    found = find_shortlist(search, predictor, space.n_features, RANKED_BY_SEARCH)
+    gains, record = np.zeros(space.n_features), alone.copy()
+    gains[pool.features[found.features]] = gains_of(found, predictor, space.n_features)
+    alone[pool.features], record[pool.features] = search.alone, search.record
+
+    first = found.features
+    if gains.sum() < FAINT_SHARE:
+        record = _faint_evidence(alone * len(rows), weights, pairs)
+    else:
+        first = list(dict.fromkeys([*first, *found.searched]))
+    rest = best_first(record.round(9), name_of, None)
+    order = np.concatenate([pool.features[first], rest[~np.isin(rest, pool.features[first])]])
+    return Gains(order, gains, alone, pool, predictor, found)
+
+
+def _faint_evidence(alone: Floats, weights: Floats, pairs: Pairs) -> Floats:
+    """The best of what a feature says alone, in a pair and by its weight, as squared z-scores."""
+    excess = weights - np.median(weights)
+    deviation = 1.4826 * np.median(np.abs(excess)) or np.inf
+    by_weight = np.sign(excess) * np.square(excess / deviation)
+    parts = [alone, -2 * pairs.by_feature(len(alone)), by_weight]
+    return np.asarray(np.max(parts, axis=0))

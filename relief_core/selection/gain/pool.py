@@ -1,0 +1,71 @@
+"""The features that the search tries: all of them, or in a wide table the most promising."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from relief_core.algorithms.base import best_first
+from relief_core.data.table import Floats, Indices
+from relief_core.preparation.prepared import Prepared
+from relief_core.runtime.run import Run
+from relief_core.selection.gain.codes import Codes
+from relief_core.selection.gain.evidence import evidence, smoothers_of
+from relief_core.selection.gain.forward import Leads
+from relief_core.selection.gain.rows import GainRows
+from relief_core.stats.pairs import Pairs
+
+SEARCHED_FEATURES = 256
+SEEDED_PAIRS = 8
+STRIP_CELLS = 1 << 17
+
+
+@dataclass(frozen=True)
+class Pool:
+    """`features` of the space in order of name, which settles ties. `coded` adds the covariates."""
+
+    features: Indices
+    coded: Codes
+    leads: Leads
+
+
+def own_evidence(prepared: Prepared, rows: GainRows, run: Run) -> Floats:
+    """The share of the variation that each feature explains on its own."""
+    space = prepared.space
+
+    def screen(features: Indices) -> Floats:
+        strip = space.select(features)
+        coded = Codes.of(strip.dense(rows.rows), strip.features.categorical)
+        return evidence(smoothers_of(coded), rows.folds, rows.centred) / rows.variation
+
+    width = max(1, STRIP_CELLS // len(rows))
+    strips = np.split(np.arange(space.n_features), range(width, space.n_features, width))
+    return np.concatenate(list(run.map(screen, strips)))
+
+
+def choose_pool(
+    prepared: Prepared, rows: GainRows, weights: Floats, alone: Floats, pairs: Pairs
+) -> Pool:
+    """The best pairs, and then by turns the heaviest features and the best `alone`."""
+    name_of, paired = prepared.names.__getitem__, pairs.features[:SEEDED_PAIRS]
+    wanted = list(range(len(weights)))
+    if len(wanted) > SEARCHED_FEATURES:
+        best = [
+            best_first(scores, name_of, None)[:SEARCHED_FEATURES] for scores in (weights, alone)
+        ]
+        by_turns = np.concatenate([paired.ravel(), np.column_stack(best).ravel()])
+        wanted = list(dict.fromkeys(by_turns.tolist()))[:SEARCHED_FEATURES]
+    features = np.array(sorted(wanted, key=name_of))
+
+    cells = prepared.space.select(np.sort(features)).dense(rows.rows)
+    cells, categorical = cells[:, features.argsort().argsort()], prepared.categorical[features]
+    if covariates := prepared.covariates:
+        cells = np.hstack([cells, covariates.dense(rows.rows)])
+        categorical = np.concatenate([categorical, covariates.features.categorical])
+
+    position_of = {feature: position for position, feature in enumerate(features.tolist())}
+    seeds = [
+        ([position_of[f] for f in sorted(pair, key=lambda f: -weights[f])], z * z / len(rows))
+        for pair, z in zip(paired.tolist(), pairs.z_scores[:SEEDED_PAIRS].tolist(), strict=True)
+    ]
+    leads = Leads(weights[features], seeds, len(categorical) - len(features), len(weights))
+    return Pool(features, Codes.of(cells, categorical), leads)

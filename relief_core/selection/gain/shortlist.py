@@ -1,0 +1,107 @@
+"""The fewest features that predict about as well as any number, and how well that is."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from relief_core.data.table import Floats
+from relief_core.runtime.run import Run
+from relief_core.selection.gain.chance import luck, squared_z
+from relief_core.selection.gain.forward import ForwardSearch, Leads
+from relief_core.selection.gain.predictor import Fit, Predictor
+from relief_core.selection.gain.rows import FOLDS
+
+MOST_FEATURES = 30
+# The search ends after this many steps in a row that gain nothing clear.
+PATIENCE = 2
+# A smaller gain is not worth a feature: this share of the variation, or of what is explained.
+LEAST_GAIN, LEAST_RELATIVE_GAIN = 0.002, 0.01
+HELD_OUT_FOLDS = 2
+HELD_OUT_ROWS = 300
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    """`start` is the fit with the covariates alone, and `steps` are all that the search took."""
+
+    start: Fit
+    fit: Fit
+    steps: list[Fit]
+
+    @property
+    def features(self) -> list[int]:
+        return list(self.fit.sharpness)[len(self.start.sharpness) :]
+
+    @property
+    def searched(self) -> list[int]:
+        return list(self.steps[-1].sharpness)[len(self.start.sharpness) :]
+
+
+def find_shortlist(
+    search: ForwardSearch, predictor: Predictor, n_features: int, at_least: int
+) -> Shortlist:
+    """The search goes on to `at_least` features, even if they gain nothing."""
+    fits = search.fits(MOST_FEATURES)
+    steps, best, idle = [next(fits)], 0, 0
+    for fit in fits:
+        steps.append(fit)
+        idle += 1
+        if _clearly_better(fit, steps[best], n_features):
+            best, idle = len(steps) - 1, 0
+        size = len(fit.sharpness) - len(steps[0].sharpness)
+        if idle >= PATIENCE and size >= at_least:
+            break
+    found = Shortlist(steps[0], steps[best], steps)
+    # A later feature can make an earlier one needless. The last is known to be needed.
+    for feature in found.features[:-1]:
+        rest = {kept: value for kept, value in found.fit.sharpness.items() if kept != feature}
+        if not _clearly_better(steps[best], without := predictor.fit(rest), n_features):
+            found = replace(found, fit=without)
+    return found
+
+
+def _clearly_better(larger: Fit, smaller: Fit, n_features: int) -> bool:
+    savings, added = smaller.errors - larger.errors, len(larger.sharpness) - len(smaller.sharpness)
+    least = max(LEAST_GAIN, LEAST_RELATIVE_GAIN * (1 - larger.errors.sum()))
+    return savings.sum() > least and squared_z(savings, larger.rows.units) > luck(n_features, added)
+
+
+def gains_of(shortlist: Shortlist, predictor: Predictor, n_features: int) -> Floats:
+    """What each feature adds to those before it. Features that only pay together share equally."""
+    known = {tuple(fit.sharpness): fit for fit in [*shortlist.steps, shortlist.fit]}
+    sharpness = list(shortlist.fit.sharpness.items())
+    fits = [shortlist.start]
+    for size in range(len(shortlist.start.sharpness) + 1, len(sharpness) + 1):
+        prefix = dict(sharpness[:size])
+        fit = known.get(tuple(prefix)) or predictor.fit(prefix)
+        if size == len(sharpness) or _clearly_better(fit, fits[-1], n_features):
+            fits.append(fit)
+    gains: list[float] = []
+    for before, after in pairwise(fits):
+        added = len(after.sharpness) - len(before.sharpness)
+        gains += [max((before.table_errors - after.table_errors).sum(), 0) / added] * added
+    return np.array(gains)
+
+
+def explained_by(shortlist: Shortlist, predictor: Predictor, leads: Leads, run: Run) -> float:
+    """Cross-validates the whole search, as far as it takes to hold out enough rows.
+
+    Held-out rows judge the shortlist that was found without them. The others judge the real one,
+    less the same optimism.
+    """
+    if not shortlist.features:
+        return 0.0
+    rows, errors, optimism, judged = predictor.rows, shortlist.fit.table_errors, 0.0, 0
+    for first in range(0, FOLDS, HELD_OUT_FOLDS):
+        held_out = (rows.folds >= first) & (rows.folds < first + HELD_OUT_FOLDS)
+        if judged >= HELD_OUT_ROWS or held_out.all() or not held_out.any():
+            continue
+        kept = np.flatnonzero(~held_out)
+        blind = Predictor(rows.take(kept), predictor.coded.take(kept), run)
+        *_, rival = ForwardSearch(blind, leads).fits(len(shortlist.features))
+        if rival.sharpness.keys() != shortlist.fit.sharpness.keys():
+            optimism += (predictor.fit(rival.sharpness).table_errors - errors)[held_out].sum()
+        judged += int(held_out.sum())
+    explained = (shortlist.start.table_errors - errors).sum()
+    return float(max(explained - max(optimism, 0) * len(rows) / max(judged, 1), 0))
