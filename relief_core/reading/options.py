@@ -134,7 +134,7 @@ class Reading(Model):
         }
     )
 
-    format: Format | Literal["inline", "join"]
+    format: Literal[Format, "inline", "join"]
     """The format that was found. `csv` is any delimited text."""
     compression: Compression | None = None
     """How the file was compressed, if it was."""

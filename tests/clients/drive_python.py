@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from relief_client import AuthenticatedClient, models
-from relief_client.api.datasets import create_dataset
+from relief_client.api.datasets import create_dataset, join_datasets
 from relief_client.api.jobs import create_job, list_jobs
 from relief_client.api.monitors import create_batch, create_check, create_monitor
 from relief_client.api.results import get_weights
@@ -23,6 +23,8 @@ with Path(table).open("rb") as file:
     upload = models.CreateDatasetUpload(file=File(file, "machines.csv"), header_row=1)
     dataset = expect(models.Dataset, create_dataset.sync(client=client, body=upload))
 assert dataset.rows == 600
+both = models.JoinRequest(left=dataset.id, right=dataset.id, on="serial")
+assert expect(models.Dataset, join_datasets.sync(client=client, body=both)).rows == 600
 
 algorithm = models.TuRF(name="turf", base=models.ReliefF(name="relieff", n_neighbors=7), keep=5)
 request = models.JobRequest(dataset_id=dataset.id, target="fault", algorithm=algorithm)

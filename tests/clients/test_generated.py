@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.calls import MACHINES, answered
+from tests.support.calls import MACHINES
 from tests.support.fixtures import KEYS
 
 HERE = Path(__file__).parent
-# Its pins conflict with ours, so it runs in an environment of its own, and so does its client.
+# Its pins are narrower than ours, so it runs in an environment of its own, and so does its client.
 IN_GENERATOR = ["uv", "tool", "run", "--quiet", "--from", "openapi-python-client==0.29.1"]
 
 
@@ -28,19 +28,10 @@ def run(folder, *command, input=""):
     return done.stdout + done.stderr
 
 
-@pytest.fixture
-def operation_ids(client, tmp_path):
-    """Also saves the served document as `openapi.json`."""
-    document = answered(client.get("/openapi.json"))
-    (tmp_path / "openapi.json").write_text(json.dumps(document))
-    return {one["operationId"] for path in document["paths"].values() for one in path.values()}
-
-
 @needs("uv")
 def test_python_client(service, operation_ids, tmp_path):
-    (tmp_path / "config.yml").write_text("literal_enums: true\n")
     generate = (
-        "openapi-python-client generate --path openapi.json --config config.yml "
+        "openapi-python-client generate --path openapi.json "
         "--meta none --output-path relief_client --fail-on-warning"
     )
     run(tmp_path, *IN_GENERATOR, *generate.split())

@@ -1,11 +1,11 @@
 """Every setting. Each is read from the variable `RELIEF_<NAME>` and checked at start."""
 
+import os
 import re
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-import psutil
 from platformdirs import user_data_path
 from pydantic import Field, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -48,7 +48,7 @@ class Settings(BaseSettings, TableLimits):
     """The largest JSON body, inline data included."""
     max_job_seconds: float = Field(86_400, gt=0)
     """The most work that one job may be estimated at, in seconds of one core."""
-    max_job_bytes: PositiveInt = int(psutil.virtual_memory().total * 0.8)
+    max_job_bytes: PositiveInt = int(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 0.8)
     """The most memory that one job may be estimated at. By default, 80% of this machine's."""
     max_queued: PositiveInt = 5_000
     """The most unfinished work that one tenant may have."""

@@ -68,7 +68,7 @@ class Splitter:
                 frame = self._read(data, [pl.String] * self.width)
             return (
                 None
-                if frame is None or self._is_padded(frame, data)
+                if frame is None or self._is_ragged(frame, data)
                 else self._block_of_frame(frame)
             )
         # With one cell on each line, the width costs nothing.
@@ -113,15 +113,15 @@ class Splitter:
                 schema=types,
                 null_values=markers if markers and self.markers is None and b"N" in data else None,
                 decimal_comma=self.decimal == "," and self.delimiter != ",",
-                extra_columns="raise",
-                missing_columns="raise",
             )
         except (pl.exceptions.PolarsError, OSError):
             # An OSError comes from a first cell such as x^2, which looks like compressed data.
             return None
 
-    def _is_padded(self, frame: pl.DataFrame, data: bytes) -> bool:
-        if not frame.to_series(-1).has_nulls():
+    def _is_ragged(self, frame: pl.DataFrame, data: bytes) -> bool:
+        """polars refuses a row that is longer than the first, and fills one that is shorter."""
+        first_width = data.count(self.delimiter.encode(), 0, data.index(b"\n")) + 1
+        if first_width == self.width and not frame.to_series(-1).has_nulls():
             return False
         hidden = frame.select(pl.col(pl.String).str.count_matches(self.delimiter, literal=True))
         expected = frame.height * (self.width - 1) + sum(int(counts.sum()) for counts in hidden)

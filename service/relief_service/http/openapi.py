@@ -20,7 +20,8 @@ def publish(app: FastAPI, *extra: type[BaseModel]) -> None:
         schemas |= {model.__name__: model.model_json_schema() for model in extra}
         # Those with an example go first, since they lend its parts to the others.
         for schema in sorted(schemas.values(), key=lambda schema: "examples" not in schema):
-            _drop_object_defaults(schema)
+            for field in schema.get("properties", {}).values():
+                _simplify(field)
             examples = schema.get("examples", [{}])
             schema["examples"] = [_completed(one, schema, schemas) for one in examples]
         return document
@@ -28,11 +29,23 @@ def publish(app: FastAPI, *extra: type[BaseModel]) -> None:
     app.openapi = openapi  # type: ignore[method-assign]
 
 
-def _drop_object_defaults(schema: Schema) -> None:
-    """openapi-python-client skips every model, and so every route, that has one."""
-    for field in schema.get("properties", {}).values():
-        if isinstance(field.get("default"), dict):
-            del field["default"]
+def _simplify(field: Schema) -> None:
+    """Rewrites what is valid, but past a client generator."""
+    choices = []
+    for choice in field.get("anyOf", ()):
+        # Literal["auto", False] has no one type.
+        if "enum" in choice and "type" not in choice:
+            words = [value for value in choice["enum"] if isinstance(value, str)]
+            choices += [{"type": "string", "enum": words}, {"type": "boolean"}]
+        else:
+            choices.append(choice)
+    if choices:
+        field["anyOf"] = choices
+    # openapi-python-client skips a model with an object as a default, and Go cannot compile the
+    # default of a field that has several types.
+    types = [choice for choice in choices if choice != {"type": "null"}]
+    if isinstance(field.get("default"), dict) or len(types) > 1:
+        field.pop("default", None)
 
 
 def _completed(example: Any, schema: Schema, schemas: dict[str, Schema]) -> Any:

@@ -37,13 +37,20 @@ def form_schema() -> dict[str, Any]:
     """The OpenAPI request body of an upload."""
     schema = ReadOptions.model_json_schema()
     file = {"type": "string", "format": "binary", "description": "The table."}
+    for field in schema["properties"].values():
+        # A form has no null: a field is only left out.
+        field.update(field.pop("anyOf")[0])
+        del field["default"]
     schema |= {
         "title": "Upload",
         "properties": {"file": file, **schema["properties"]},
         "required": ["file"],
         "examples": [{"file": "vibration;fault\n4,2;no\n5,1;yes\n", "decimal": ","}],
     }
-    return {"required": True, "content": {"multipart/form-data": {"schema": schema}}}
+    # Without this, openapi-generator's clients join the list with commas.
+    encoding = {"missing": {"style": "form", "explode": True}}
+    content = {"multipart/form-data": {"schema": schema, "encoding": encoding}}
+    return {"required": True, "content": content}
 
 
 class _Form:

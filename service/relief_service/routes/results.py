@@ -122,9 +122,10 @@ async def get_selection(result: Result, selection: Chosen, scored: Scored) -> Se
     responses={
         200: {
             "description": "The table.",
+            # A generated client has one type for both, and Parquet is no text.
             "content": {
-                MEDIA_TYPES["csv"]: {"schema": {"type": "string"}},
-                MEDIA_TYPES["parquet"]: {"schema": {"type": "string", "format": "binary"}},
+                media_type: {"schema": {"type": "string", "format": "binary"}}
+                for media_type in MEDIA_TYPES.values()
             },
         },
         **documented(507),
