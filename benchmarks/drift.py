@@ -55,7 +55,7 @@ def peer_alarms(name: str, python: str, cases: list[Case], checks: int) -> dict[
             for seed in range(checks):
                 for side, rows in zip(("baseline", "window"), case.pair(seed), strict=True):
                     rows.to_parquet(Path(folder, f"{number}-{seed}-{side}.parquet"), index=False)
-        command = [python, str(PEER_SCRIPT), name, folder, str(len(cases)), str(checks)]
+        command = [python, "-P", str(PEER_SCRIPT), name, folder, str(len(cases)), str(checks)]
         printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
     return dict(json.loads(printed.splitlines()[-1]))
 

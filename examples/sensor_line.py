@@ -38,9 +38,9 @@ def tell(story, parts):
     check = call("POST", f"{monitor}/checks?wait=120")
     print(f"\n{story}\n  verdict: {check['verdict'] or check['error'] or check['status']}")
     for finding in check["findings"]:
-        print(f"  {finding['feature']} {finding['kind']}: {finding['message']}")
+        print(f"  {finding['kind']}: {finding['message']}")
     for shift in check["shifts"]:
-        print(f"  {shift['name']} has shifted, which raises no alert")
+        print(f"  {shift['name']} has moved")
     for alert in call("GET", f"/v1/alerts?status=open&monitor_id={check['monitor_id']}")["items"]:
         age = "new" if alert["check_id"] == check["id"] else "still open"
         print(f"  alert ({age}): {alert['message']}")
