@@ -38,7 +38,7 @@ def tell(story, parts):
     check = call("POST", f"{monitor}/checks?wait=120")
     print(f"\n{story}\n  verdict: {check['verdict'] or check['error'] or check['status']}")
     for finding in check["findings"]:
-        print(f"  {finding['kind']}: {finding['message']}")
+        print(f"  {finding['feature'] or 'model'} {finding['kind']}: {finding['message']}")
     for shift in check["shifts"]:
         print(f"  {shift['name']} has moved")
     for alert in call("GET", f"/v1/alerts?status=open&monitor_id={check['monitor_id']}")["items"]:
