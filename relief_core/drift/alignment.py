@@ -116,8 +116,8 @@ def _aligned(table: Table, names: Sequence[str], codebooks: dict[int, _Codebook]
             [table.values, *(sparse.csc_array(cells[:, None]) for cells in rewritten.values())],
             format="csc",
         )
-        appended = {position: len(table.names) + place for place, position in enumerate(rewritten)}
-        return extended[:, [appended.get(place, source) for place, source in enumerate(sources)]]
+        appended = {position: len(table.names) + index for index, position in enumerate(rewritten)}
+        return extended[:, [appended.get(index, source) for index, source in enumerate(sources)]]
     values = table.values[:, [source or 0 for source in sources]]
     if rewritten:
         values = values.astype(np.float64, copy=False)
@@ -132,12 +132,12 @@ def _rewritten(table: Table, source: int | None, codebook: _Codebook | None) -> 
     cells = table.column(source)
     known = ~np.isnan(cells)
     if source in table.levels:
-        labels, places = table.levels[source], cells[known].astype(np.intp)
+        labels, positions = table.levels[source], cells[known].astype(np.intp)
     else:
-        numbers, places = np.unique(cells[known], return_inverse=True)
+        numbers, positions = np.unique(cells[known], return_inverse=True)
         labels = [to_label(number) for number in numbers]
     meanings = codebook.codes(labels) if codebook else np.array([*map(to_number, labels)])
-    cells[known] = meanings[places]
+    cells[known] = meanings[positions]
     return cells
 
 

@@ -13,7 +13,7 @@ from relief_core.drift.encoding import Encoded
 from relief_core.drift.findings import Judgement
 from relief_core.drift.measures import Examination
 from relief_core.drift.options import DriftOptions
-from relief_core.drift.pool import Pool
+from relief_core.drift.pool import PooledRows
 from relief_core.drift.reassignment import can_reach
 from relief_core.drift.reference import Reference
 from relief_core.drift.report import LABEL_FREE, Finding, FindingKind
@@ -33,7 +33,7 @@ LARGEST_DETECTABLE_DROP = 0.5
 class Battery:
     """`skill` is None unless the rows are labelled."""
 
-    pool: Pool
+    pool: PooledRows
     columns: Judgement
     shift: ShiftTest
     skill: SkillTest | None
@@ -114,7 +114,7 @@ def run_battery(reference: Reference, window: Table, options: DriftOptions, run:
     return replace(tests, skill=skill)
 
 
-def _label_free(pool: Pool, columns: Judgement, shift: ShiftTest) -> list[Finding]:
+def _label_free(pool: PooledRows, columns: Judgement, shift: ShiftTest) -> list[Finding]:
     found = [finding for finding in columns.findings if finding.kind in LABEL_FREE]
     if (output := columns.options.prediction) in pool.absent:
         message = f"'{output}', the `prediction`, is not in the window, so it was not judged."
@@ -123,7 +123,9 @@ def _label_free(pool: Pool, columns: Judgement, shift: ShiftTest) -> list[Findin
     return found + [finding for finding in shift.findings if finding.feature not in named]
 
 
-def _weigh_sides(reference: Reference, pool: Pool, run: Run) -> tuple[Floats | None, list[Note]]:
+def _weigh_sides(
+    reference: Reference, pool: PooledRows, run: Run
+) -> tuple[Floats | None, list[Note]]:
     """Each feature's weight in the baseline and in the window, or else why the window has none."""
     if not pool.labelled or reference.weights is None:
         return None, []

@@ -12,7 +12,7 @@ from relief_core.drift import shares
 from relief_core.drift.deviation import Deviation
 from relief_core.drift.models import Models
 from relief_core.drift.options import DriftOptions
-from relief_core.drift.pool import Pool
+from relief_core.drift.pool import PooledRows
 from relief_core.drift.report import Finding
 from relief_core.drift.shifted import ShiftTest
 from relief_core.drift.skill import Drop
@@ -31,7 +31,7 @@ class SkillTest:
     """`units` number the window's rows that belong together. `broken` names the columns with a
     finding of their own that needs no label, and `lost` those that have lost their relevance."""
 
-    pool: Pool
+    pool: PooledRows
     models: Models
     options: DriftOptions
     units: Indices

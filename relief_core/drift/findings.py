@@ -10,7 +10,7 @@ from relief_core.drift import shares
 from relief_core.drift.deviation import Deviation
 from relief_core.drift.measures import Measures
 from relief_core.drift.options import DriftOptions
-from relief_core.drift.pool import Pool
+from relief_core.drift.pool import PooledRows
 from relief_core.drift.reassignment import upper_tail
 from relief_core.drift.report import Finding, FindingKind
 from relief_core.drift.units import Units
@@ -32,7 +32,7 @@ class Judgement:
     `testable` tells whether there are enough units for reassignment to mean anything.
     """
 
-    pool: Pool
+    pool: PooledRows
     measures: Measures
     weights: Floats | None
     units: Units

@@ -3,14 +3,14 @@
 import numpy as np
 
 from relief_core.data.table import Floats, Indices
-from relief_core.drift.pool import Pool
+from relief_core.drift.pool import PooledRows
 from relief_core.drift.report import Histogram
 from relief_core.drift.wording import number
 
 BINS = 10
 
 
-def histogram(pool: Pool, name: str) -> Histogram:
+def histogram(pool: PooledRows, name: str) -> Histogram:
     sides, labels = pool.sides(name), pool.levels(name)
     known = [side[~np.isnan(side)] for side in sides]
     bins, titles = _by_range(known) if labels is None else _by_level(known, list(labels))

@@ -15,8 +15,8 @@ from relief_core.drift.alignment import concatenate
 from relief_core.errors import InputError
 from relief_core.preparation.target import Task
 
-# An error counts as at most this many standard deviations, so that one wild label decides nothing.
-WILDEST_ERROR = 5
+# An error counts as at most this many standard deviations, so that one outlier decides nothing.
+LARGEST_ERROR = 5
 LARGEST = 1e100
 
 
@@ -78,7 +78,7 @@ class Loss:
 
     def of_numbers(self, standardised: Floats, targets: Floats) -> Floats:
         errors: Floats = abs(standardised - self.standard(targets))
-        return np.minimum(errors, WILDEST_ERROR) ** 2
+        return np.minimum(errors, LARGEST_ERROR) ** 2
 
     @property
     def impurity(self) -> float:

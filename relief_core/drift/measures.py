@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from relief_core.data.table import Flags, Floats, Indices
 from relief_core.drift.encoding import Encoded, encode
 from relief_core.drift.evidence import EvidenceRows, evidence
-from relief_core.drift.pool import Pool
+from relief_core.drift.pool import PooledRows
 from relief_core.drift.reassignment import Reassignments, changes, exceedance, standard_error
 from relief_core.drift.stuck import chance_of_standing_still, varies
 from relief_core.drift.units import Units, totals_by
@@ -51,7 +51,7 @@ _RECORD = np.dtype(
 class Examination:
     """`prepared` is the pool, prepared."""
 
-    pool: Pool
+    pool: PooledRows
     prepared: Prepared
     units: Units
     alpha: float

@@ -9,7 +9,7 @@ from relief_core.data.table import Floats, Indices, Table
 from relief_core.drift.losses import Loss, Predictions
 from relief_core.drift.options import DriftOptions
 from relief_core.drift.skill import TrackRecord
-from relief_core.drift.stand_in import FOLDS, StandIn
+from relief_core.drift.stand_in import FOLDS, StandInModel
 from relief_core.drift.units import baseline_clusters
 from relief_core.job.plan import plan
 from relief_core.job.prepare import prepare
@@ -39,7 +39,7 @@ class Models:
     units: Indices
     p_values: dict[str, float]
     loss: Loss
-    stand_in: StandIn
+    stand_in: StandInModel
     record: TrackRecord
     predictions: Predictions | None
     predictions_record: TrackRecord | None
@@ -59,7 +59,7 @@ def learn(
     prepared = prepare(plan(baseline, request), run.part(0, 0))
     dependence = find_dependence(prepared)
     emphasis, p_values = _choose_features(prepared, dependence, clocks, run.part(0, 0.7))
-    stand_in = StandIn(baseline, _folds(dependence, prepared.seed), emphasis)
+    stand_in = StandInModel(baseline, _folds(dependence, prepared.seed), emphasis)
     neighbours = stand_in.neighbours(baseline, np.arange(baseline.n_rows), run.part(0.7, 1))
 
     targets, units = (

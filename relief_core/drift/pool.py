@@ -16,7 +16,7 @@ from relief_core.runtime.run import Run
 
 
 @dataclass(frozen=True)
-class Pool:
+class PooledRows:
     """The baseline's rows, then from `split` on the window's, under the baseline's columns.
 
     `features` are the positions of the monitored columns, and `absent` names the columns that the

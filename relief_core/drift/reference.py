@@ -13,7 +13,7 @@ from relief_core.drift.alignment import concatenate, freeze
 from relief_core.drift.losses import Loss, Predictions
 from relief_core.drift.models import Models, learn
 from relief_core.drift.options import FEWEST_ROWS, DriftOptions
-from relief_core.drift.pool import Pool, sample_rows
+from relief_core.drift.pool import PooledRows, sample_rows
 from relief_core.errors import InputError
 from relief_core.job.plan import plan
 from relief_core.job.prepare import prepare
@@ -31,7 +31,7 @@ LEAST_ROWS = 1_000
 # What has done its work once the features are named and the rows are in order.
 _SPENT: dict[str, object] = {"min_variance": None, "time": None, "covariates": []}
 
-Request = TypeVar("Request", bound=WeighRequest)
+AnyWeighRequest = TypeVar("AnyWeighRequest", bound=WeighRequest)
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Reference:
             return np.full(window.n_rows, np.nan)
         return concatenate([window], self.like.take_columns([self.like.positions[name]])).column(0)
 
-    def pool(self, window: Table) -> Pool:
+    def pool(self, window: Table) -> PooledRows:
         window = timeline.in_order(window, self.time)
         targets = self.targets(window)
         labelled = bool(np.isfinite(targets).all())
@@ -110,10 +110,12 @@ class Reference:
         )
         table = concatenate([self.sample, window.take_rows(rows)], self.like)
         absent = frozenset(name for name in self.like.names if name not in window.positions)
-        return Pool(table, self.sample.n_rows, self.request, self.features, absent, labelled)
+        return PooledRows(table, self.sample.n_rows, self.request, self.features, absent, labelled)
 
 
-def without_roles(request: Request, options: DriftOptions, baseline: Table) -> Request:
+def without_roles(
+    request: AnyWeighRequest, options: DriftOptions, baseline: Table
+) -> AnyWeighRequest:
     """`request`, with the `row_id`, `time` and `prediction` columns kept from being features."""
     for role, name in options.roles.items():
         if name == request.target:
@@ -127,7 +129,9 @@ def without_roles(request: Request, options: DriftOptions, baseline: Table) -> R
     return request.model_copy(update={"exclude": exclude}) if named else request
 
 
-def check_roles(baseline: Table, request: Request, options: DriftOptions) -> Request:
+def check_roles(
+    baseline: Table, request: AnyWeighRequest, options: DriftOptions
+) -> AnyWeighRequest:
     """`without_roles`, after a look at what the `prediction` column holds."""
     request = without_roles(request, options, baseline)
     if options.prediction:

@@ -10,7 +10,7 @@ from relief_core.drift import shares
 from relief_core.drift.deviation import Deviation
 from relief_core.drift.models import Models
 from relief_core.drift.options import DriftOptions
-from relief_core.drift.pool import Pool
+from relief_core.drift.pool import PooledRows
 from relief_core.drift.report import Finding
 from relief_core.drift.skill import long_run_variance
 from relief_core.drift.support import Overhang, is_beyond_chance, overhang
@@ -20,7 +20,7 @@ from relief_core.runtime.run import Run
 
 @dataclass(frozen=True)
 class ShiftTest:
-    pool: Pool
+    pool: PooledRows
     models: Models
     options: DriftOptions
     window_units: int

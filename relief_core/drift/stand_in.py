@@ -25,7 +25,7 @@ TIE_BREAKER = 0.005
 
 
 @dataclass(frozen=True)
-class StandIn:
+class StandInModel:
     """`emphasis` is each feature's factor in the distance, by name. `folds` count from 0."""
 
     baseline: Table
@@ -33,9 +33,9 @@ class StandIn:
     emphasis: dict[str, float]
     _scales: dict[str, tuple[Floats, Floats]] = field(default_factory=dict)
 
-    def without(self, name: str) -> "StandIn":
+    def without(self, name: str) -> "StandInModel":
         others = {other: factor for other, factor in self.emphasis.items() if other != name}
-        return StandIn(self.baseline, self.folds, others, self._scales)
+        return StandInModel(self.baseline, self.folds, others, self._scales)
 
     def neighbours(self, table: Table, rows: Indices, run: Run) -> Any:
         """A sparse matrix of each row's weights on the baseline's rows, which sum to 1.
@@ -92,14 +92,14 @@ class StandIn:
 
 
 def _scale(values: Floats) -> tuple[Floats, Floats]:
-    """Half of each distinct value, and its place: between its rank and its share of the range."""
+    """Half of each distinct value, and its code: between its rank and its share of the range."""
     halves = np.sort(values[~np.isnan(values)]) / 2
     distinct, first = np.unique(halves if len(halves) else [0.0], return_index=True)
     if len(distinct) < 2:
         return distinct, np.full(1, 0.5)
     low, high = np.quantile(halves, [0.01, 0.99])
     ranks = rank_cells(halves)[first]
-    places = (ranks - ranks[0]) / np.ptp(ranks)
+    scaled = (ranks - ranks[0]) / np.ptp(ranks)
     if low < high:
-        places = (places + (np.clip(distinct, low, high) - low) / (high - low)) / 2
-    return distinct, places
+        scaled = (scaled + (np.clip(distinct, low, high) - low) / (high - low)) / 2
+    return distinct, scaled

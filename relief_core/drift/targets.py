@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from relief_core.data.notes import listed
 from relief_core.data.table import Floats
 from relief_core.drift.losses import Loss, one_hot
-from relief_core.drift.pool import Pool
+from relief_core.drift.pool import PooledRows
 from relief_core.drift.stuck import chance_of_standing_still
 from relief_core.drift.wording import level_shares, number, offset, times
 from relief_core.stats.dependence import Dependence
@@ -24,7 +24,7 @@ class Repair(NamedTuple):
     message: str
 
 
-def sticking(pool: Pool, dependence: Dependence, level: float) -> str | None:
+def sticking(pool: PooledRows, dependence: Dependence, level: float) -> str | None:
     name = pool.request.target
     (baseline, window), labels = pool.sides(name), pool.levels(name)
     if (window != window[0]).any():
@@ -40,7 +40,7 @@ def sticking(pool: Pool, dependence: Dependence, level: float) -> str | None:
     )
 
 
-def recoding(pool: Pool) -> str | None:
+def recoding(pool: PooledRows) -> str | None:
     """Classes that have gone, while new ones hold about as many rows."""
     name = pool.request.target
     if (labels := pool.levels(name)) is None:
@@ -60,7 +60,7 @@ def recoding(pool: Pool) -> str | None:
     )
 
 
-def swapping(pool: Pool, votes: Any) -> Repair | None:
+def swapping(pool: PooledRows, votes: Any) -> Repair | None:
     name = pool.request.target
     window, labels, n_classes = pool.sides(name)[1], pool.levels(name) or (), votes.shape[1]
     if n_classes > MOST_SWAPPED_CLASSES:
@@ -76,7 +76,7 @@ def swapping(pool: Pool, votes: Any) -> Repair | None:
     return Repair(meant[window.astype(np.intp)].astype(np.float64), message) if swapped else None
 
 
-def rescaling(pool: Pool, loss: Loss, votes: Floats, expected: float) -> Repair | None:
+def rescaling(pool: PooledRows, loss: Loss, votes: Floats, expected: float) -> Repair | None:
     """Gives the targets the mean and spread that the baseline leads one to expect of these rows."""
     name, (centre, unit) = pool.request.target, loss.centre_and_unit
     window = loss.standard(pool.sides(name)[1])

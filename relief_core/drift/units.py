@@ -94,18 +94,18 @@ def _clusters(dependence: Dependence, split: int, block_length: int) -> Indices:
 
 def _blocks(dependence: Dependence, length: int) -> Indices:
     """Runs of consecutive rows, group by group. A copy goes with its original."""
-    rows, places = dependence.distinct, np.empty_like(dependence.originals)
+    rows, positions = dependence.distinct, np.empty_like(dependence.originals)
     if dependence.groups is not None:
         rows = rows[np.argsort(dependence.groups[rows], kind="stable")]
-    places[rows] = np.arange(len(rows))
-    return places[dependence.originals] // length
+    positions[rows] = np.arange(len(rows))
+    return positions[dependence.originals] // length
 
 
 def _bundle(units: Indices, size: int, consecutive: bool, random: Generator) -> Indices:
     """Renumbers `units` so that about `size` of them share a number."""
     count = int(units.max()) + 1
-    places = np.arange(count) if consecutive else random.permutation(count)
-    return (places * (count // size) // count)[units]
+    positions = np.arange(count) if consecutive else random.permutation(count)
+    return (positions * (count // size) // count)[units]
 
 
 def _thin(units: Indices, most_rows: int, random: Generator) -> Indices:

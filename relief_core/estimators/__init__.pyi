@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict, Unpack
 from pydantic import BaseModel
 
 from relief_core.estimators.selectors import Selector
-from relief_core.job.arguments import AlgorithmLike, Columns
+from relief_core.job.arguments import AlgorithmLike, ColumnsLike
 from relief_core.selection.rules import Rule
 
 __all__ = [
@@ -45,11 +45,11 @@ class _SharedArguments(TypedDict, total=False):
     multipliers: Mapping[str, float] | None
     n_features_to_select: int | float | None
     task: Literal["classification", "regression"] | None
-    features: Columns | None
-    exclude: Columns | None
-    categorical: Columns | None
+    features: ColumnsLike | None
+    exclude: ColumnsLike | None
+    categorical: ColumnsLike | None
     time: str | None
-    covariates: Columns | None
+    covariates: ColumnsLike | None
     independent_rows: bool | None
     min_variance: float | None
     rank_by: Literal["gain", "weight", "z_score"] | None
@@ -93,16 +93,16 @@ class _Shared(Selector):
     """Keep this many of the best features, or this share of them if it is a float."""
     task: Literal["classification", "regression"] | None
     """By default the algorithm decides, or else the target's values."""
-    features: Columns | None
+    features: ColumnsLike | None
     """The columns to score. By default, all but identifiers and those with another role."""
-    exclude: Columns | None
+    exclude: ColumnsLike | None
     """Columns to leave out."""
-    categorical: Columns | None
+    categorical: ColumnsLike | None
     """Columns whose numbers are codes, so that any two different values are equally far apart."""
     time: str | None
     """A column of dates or numbers that orders the rows, or with `group` the rows of each group. It
     is scored only if it is in `features`. By default, the file's order is examined."""
-    covariates: Columns | None
+    covariates: ColumnsLike | None
     """Columns to hold fixed, such as age or site. They are not scored."""
     independent_rows: bool | None
     """Take the rows to be independent, and search for neither time order nor groups."""

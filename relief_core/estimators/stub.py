@@ -25,7 +25,7 @@ from typing import Any, Literal, TypedDict, Unpack
 from pydantic import BaseModel
 
 from relief_core.estimators.selectors import Selector
-from relief_core.job.arguments import AlgorithmLike, Columns
+from relief_core.job.arguments import AlgorithmLike, ColumnsLike
 from relief_core.selection.rules import Rule
 """
 
@@ -76,7 +76,7 @@ def _docstring(text: str) -> str:
 def _types(annotation: Any) -> list[str]:
     """What a selector takes for a field of this type."""
     if lists_columns(annotation):
-        return ["Columns"]
+        return ["ColumnsLike"]
     return [_type(kind) for kind in alternatives(annotation) if kind is not NoneType]
 
 

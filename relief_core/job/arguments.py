@@ -13,9 +13,9 @@ from relief_core.job.request import ScoreRequest, WeighRequest
 from relief_core.runtime.run import all_cores
 
 # One name or index, several, or a mask.
-Columns: TypeAlias = ArrayLike | Iterable[str | int]
+ColumnsLike: TypeAlias = ArrayLike | Iterable[str | int]
 
-Request = TypeVar("Request", bound=BaseModel)
+AnyRequest = TypeVar("AnyRequest", bound=BaseModel)
 
 
 @runtime_checkable
@@ -29,8 +29,8 @@ AlgorithmLike: TypeAlias = NamesAlgorithm | BaseModel | Mapping[str, Any] | str
 
 
 def build_request(
-    model: type[Request], arguments: Mapping[str, Any], names: Sequence[str], caller: str
-) -> Request:
+    model: type[AnyRequest], arguments: Mapping[str, Any], names: Sequence[str], caller: str
+) -> AnyRequest:
     """`names` are the table's columns. An argument that is None takes its default."""
     body = {name: value for name, value in arguments.items() if value is not None}
     if "algorithm" in body:

@@ -15,7 +15,7 @@ from relief_worker.execution.states import state_of
 from relief_worker.monitors import checks, records
 from relief_worker.monitors.episodes import Watch, advance, subject
 from relief_worker.monitors.models import Backfill, BackfillRequest, Episode, Every, Period, Replay
-from relief_worker.monitors.rows import Schema
+from relief_worker.monitors.rows import WatchedSchema
 from relief_worker.monitors.windows import reference_for
 from relief_worker.store import keys, updates
 from relief_worker.store.backend import Backend
@@ -128,7 +128,9 @@ def run_backfill(attempt: Attempt) -> Completion:
     return Completion(replay.model_dump_json().encode(), update)
 
 
-def _replay(schema: Schema, history: Table, every: Every, attempt: Attempt) -> Iterator[Checked]:
+def _replay(
+    schema: WatchedSchema, history: Table, every: Every, attempt: Attempt
+) -> Iterator[Checked]:
     periods, previous = _periods(history, schema.time, every), None
     reference, _ = reference_for(schema, None, attempt.run.part(0, 0))
     for number, rows in enumerate(periods):
@@ -171,7 +173,7 @@ def _numbered(seconds: Floats, every: Every) -> Indices:
 class _Episodes:
     """The alerts that the checks would have opened, by the id of the check that opened each."""
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: WatchedSchema) -> None:
         self._options = schema.options
         self._open: dict[str, list[Watch]] = {}
         self._subjects: dict[str, set[str]] = {}

@@ -11,7 +11,7 @@ from relief_worker.monitors import records
 from relief_worker.monitors.changes import Change
 from relief_worker.monitors.models import Batch, BatchRequest, LabelsRequest
 from relief_worker.monitors.records import Record
-from relief_worker.monitors.rows import Schema
+from relief_worker.monitors.rows import WatchedSchema
 from relief_worker.store import clock, keys, updates
 from relief_worker.store.backend import Backend
 from relief_worker.store.database import new_id
@@ -87,7 +87,7 @@ def add(
         raise
 
 
-def _labels(table: Table, schema: Schema) -> Table:
+def _labels(table: Table, schema: WatchedSchema) -> Table:
     if schema.options.row_id is None:
         raise InputError(
             "Labels find their rows by `row_id`, which this monitor does not have. Set it to the "

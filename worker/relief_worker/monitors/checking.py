@@ -22,7 +22,7 @@ from relief_worker.monitors.changes import Change
 from relief_worker.monitors.checks import CheckPayload
 from relief_worker.monitors.labels import Ledger
 from relief_worker.monitors.records import Record
-from relief_worker.monitors.rows import Schema
+from relief_worker.monitors.rows import WatchedSchema
 from relief_worker.monitors.windows import Judged
 from relief_worker.store import keys, metrics
 from relief_worker.store.presence import present
@@ -132,7 +132,7 @@ class _Check:
         self._notes += ledger.notes
         return judged, bool(fresh.n_rows > waiting.n_rows or late or labels)
 
-    def _fetched(self, schema: Schema, file: Path) -> list[Table]:
+    def _fetched(self, schema: WatchedSchema, file: Path) -> list[Table]:
         table, notes = schema.read(file, self._options.source_options, self._backend.settings)
         if table is None:
             return []

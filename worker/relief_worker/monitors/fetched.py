@@ -3,10 +3,10 @@
 from relief_core.data.table import Table
 from relief_worker.monitors import rows
 from relief_worker.monitors.changes import Change
-from relief_worker.monitors.rows import Schema
+from relief_worker.monitors.rows import WatchedSchema
 
 
-def new_rows(change: Change, schema: Schema, file: Table) -> Table:
+def new_rows(change: Change, schema: WatchedSchema, file: Table) -> Table:
     """Rows with and without a label are followed apart, so a row is new again when it gets one."""
     state, table = change.state, schema.join([file])
     baseline = schema.join([schema.baseline])

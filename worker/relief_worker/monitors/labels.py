@@ -7,7 +7,7 @@ from relief_core.data.table import Flags, Floats, Table
 from relief_core.drift import concatenate
 from relief_worker.monitors.changes import Change
 from relief_worker.monitors.records import StoredRows
-from relief_worker.monitors.rows import ROW_KEY, Schema, last, where, with_column
+from relief_worker.monitors.rows import ROW_KEY, WatchedSchema, last, where, with_column
 
 MOST_REMEMBERED_IDS = 2_000_000
 MOST_EARLY_LABELS = 1_000_000
@@ -19,7 +19,7 @@ PART_CELLS = 1_000_000
 class Ledger:
     """A monitor's memory of ids, within one change."""
 
-    def __init__(self, change: Change, schema: Schema) -> None:
+    def __init__(self, change: Change, schema: WatchedSchema) -> None:
         self._change, self._schema = change, schema
         self._table = change.backend.files.table
         self.notes: list[Note] = []
@@ -101,9 +101,11 @@ class Ledger:
         like = rows.take_columns([rows.positions[target]])
         both = concatenate([like, labels], like)
         own, offered = np.split(both.column(0), [rows.n_rows])
-        places = order[np.searchsorted(_keys(labels)[order], _keys(rows)).clip(max=len(order) - 1)]
-        matched = np.isnan(own) & (_keys(labels)[places] == _keys(rows))
-        own[matched] = offered[places[matched]]
+        positions = order[
+            np.searchsorted(_keys(labels)[order], _keys(rows)).clip(max=len(order) - 1)
+        ]
+        matched = np.isnan(own) & (_keys(labels)[positions] == _keys(rows))
+        own[matched] = offered[positions[matched]]
         return with_column(rows, target, own, both.levels.get(0)), matched
 
 

@@ -14,7 +14,7 @@ from relief_worker.errors import NotFound
 from relief_worker.execution.outbound import masked
 from relief_worker.monitors.episodes import Watch
 from relief_worker.monitors.models import AlertKind, Baseline, Monitor, MonitorOptions
-from relief_worker.monitors.rows import Schema, last
+from relief_worker.monitors.rows import WatchedSchema, last
 from relief_worker.store import clock, keys, updates
 from relief_worker.store.backend import Backend
 from relief_worker.store.updates import Stale, Update
@@ -201,10 +201,10 @@ def request_of(backend: Backend, state: State) -> ScoreRequest:
     return ScoreRequest.model_validate_json(backend.files.document(state.request))
 
 
-def schema(backend: Backend, state: State) -> Schema:
+def schema(backend: Backend, state: State) -> WatchedSchema:
     baseline = backend.files.table(state.baseline_file)
     request = without_roles(request_of(backend, state), state.options, baseline)
-    return Schema(baseline, request, state.options, state.baseline.task)
+    return WatchedSchema(baseline, request, state.options, state.baseline.task)
 
 
 def verdict_time(backend: Backend, state: State) -> datetime | None:

@@ -60,11 +60,11 @@ def with_column(
 def _row_keys(table: Table, position: int) -> Floats:
     """A number for each id, from its spelling, so that 17 and "17" are the same row."""
     cells = table.column(position)
-    distinct, places = np.unique(cells[~np.isnan(cells)], return_inverse=True)
+    distinct, positions = np.unique(cells[~np.isnan(cells)], return_inverse=True)
     labels = table.levels.get(position)
     ids = [to_label(value) if labels is None else labels[int(value)] for value in distinct.tolist()]
     digests = b"".join(blake2b(id.encode(), digest_size=8).digest() for id in ids)
-    cells[~np.isnan(cells)] = (np.frombuffer(digests, "<u8") >> 11)[places]  # what a float holds
+    cells[~np.isnan(cells)] = (np.frombuffer(digests, "<u8") >> 11)[positions]  # what a float holds
     return cells
 
 
@@ -84,7 +84,7 @@ def for_window(request: ScoreRequest, window: Table, task: Task) -> ScoreRequest
 
 
 @dataclass(frozen=True)
-class Schema:
+class WatchedSchema:
     """The baseline, which fixes the watched columns and their types."""
 
     baseline: Table

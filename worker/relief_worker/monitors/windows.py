@@ -10,7 +10,7 @@ from relief_core.runtime.run import Run
 from relief_worker.monitors import records
 from relief_worker.monitors.changes import Change
 from relief_worker.monitors.labels import Ledger
-from relief_worker.monitors.rows import Schema, for_window, last
+from relief_worker.monitors.rows import WatchedSchema, for_window, last
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Judged:
 
 
 def judge(
-    change: Change, schema: Schema, ledger: Ledger, fresh: Table, late: list[Table], run: Run
+    change: Change, schema: WatchedSchema, ledger: Ledger, fresh: Table, late: list[Table], run: Run
 ) -> Judged:
     """`fresh` rows have had no verdict. `late` ones had one on their columns, and got labels."""
     state, size = change.state, change.state.options.window_rows
@@ -76,7 +76,9 @@ def judge(
     return Judged(checked, min(new_rows / max(window.n_rows, labelled.n_rows, 1), 1), notes)
 
 
-def reference_for(schema: Schema, previous: Table | None, run: Run) -> tuple[Reference, list[Note]]:
+def reference_for(
+    schema: WatchedSchema, previous: Table | None, run: Run
+) -> tuple[Reference, list[Note]]:
     """The baseline or, where the monitor asks for it and it can serve, the `previous` window."""
     options, notes = schema.options, []
     if options.compare_to == "previous":
