@@ -21,7 +21,7 @@ from relief_core.runtime.run import Run
 # An exponential splits into a factor per feature, so noise gains nothing from others' signal.
 SHARPNESS = 1.2
 # Each tile of rows meets as many others as fit in this many differences, within the bounds.
-DIFFERENCES = 300_000_000
+DIFFERENCES = 150_000_000
 MOST_OTHERS = 1_024
 LEAST_OTHERS = 256
 TARGET_LEVELS = 64
