@@ -143,22 +143,23 @@ class SkillTest:
             some_rows(split, CAUSE_ROWS),
             split + some_rows(len(self._targets), CAUSE_ROWS),
         )
-        rows, gaps = np.concatenate([early, late]), {}
+        drop = self._stand_in_drop
+        margin = UNEXPLAINED * (drop.baseline_skill - drop.window_skill)
+        rows, remaining = np.concatenate([early, late]), {}
         targets = table.column(table.positions[self.pool.request.target])[rows]
         for name in self.models.stand_in.emphasis:
             neighbours = self.models.stand_in.without(name).neighbours(
                 table, rows, self.run.part(1, 1)
             )
             losses = self.models.losses(neighbours, targets)
-            gaps[name] = losses[len(early) :].mean() - losses[: len(early)].mean()
-        drop = self._stand_in_drop
-        causes = [
-            name
-            for name in gaps
-            if gaps[name] <= UNEXPLAINED * (drop.baseline_skill - drop.window_skill)
-        ]
-        # The partners of an interaction fail together.
-        causes = [name for name in causes if len(causes) == 1 or name in self.lost]
+            before, after = losses[: len(early)].mean(), losses[len(early) :].mean()
+            if after - before <= margin:
+                remaining[name] = after
+        # The partners of an interaction fail together. The cause is one that has lost its
+        # relevance, or else the one that the model is clearly best off without.
+        suspects = [name for name in remaining if name in self.lost] or list(remaining)
+        best = min((remaining[name] for name in suspects), default=0)
+        causes = [name for name in suspects if remaining[name] < best + margin]
         return causes[0] if len(causes) == 1 else None
 
     def _degraded(self, model: str, drop: Drop) -> Finding:

@@ -16,11 +16,13 @@ from relief_core.job.prepare import prepare
 from relief_core.job.request import WeighRequest
 from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.run import Run
+from relief_core.selection.gain import rank_by_gain
 from relief_core.stats.dependence import Dependence, find_dependence
-from relief_core.stats.pairs import find_pairs
+from relief_core.stats.pairs import find_pairs, scan_seconds
 from relief_core.stats.significance import assess
 
-MOST_FEATURES = 8
+# Every check learns anew, so the scan for pairs is left out where it would take longer than this.
+PAIRS_SECONDS = 1.0
 MOST_RELATED = 200
 LEAST_SKILL = 0.01
 # Each fold must reach into every season, so blocks of time are cut until there are this many.
@@ -53,12 +55,12 @@ class Models:
 
 
 def learn(
-    baseline: Table, request: WeighRequest, options: DriftOptions, clocks: list[str], run: Run
+    baseline: Table, request: WeighRequest, options: DriftOptions, weights: Floats, run: Run
 ) -> Models:
-    """`clocks` teach nothing, since new rows always lie beyond their baseline values."""
+    """From the `features` of `request`. `weights` are by column of the baseline."""
     prepared = prepare(plan(baseline, request), run.part(0, 0))
     dependence = find_dependence(prepared)
-    emphasis, p_values = _choose_features(prepared, dependence, clocks, run.part(0, 0.7))
+    emphasis, p_values = _choose_features(prepared, dependence, weights, run.part(0, 0.7))
     stand_in = StandInModel(baseline, _folds(dependence, prepared.seed), emphasis)
     neighbours = stand_in.neighbours(baseline, np.arange(baseline.n_rows), run.part(0.7, 1))
 
@@ -76,17 +78,27 @@ def learn(
 
 
 def _choose_features(
-    prepared: Prepared, dependence: Dependence, clocks: list[str], run: Run
+    prepared: Prepared, dependence: Dependence, weights: Floats, run: Run
 ) -> tuple[dict[str, float], dict[str, float]]:
-    """The stand-in's features with their emphasis, and the smallest p-values."""
-    pairs = find_pairs(prepared, dependence, None, run)
-    tested, names = assess(prepared, dependence, pairs, run), prepared.names
-    best = [
-        f for f in np.argsort(-tested.z_scores)[:MOST_RELATED].tolist() if names[f] not in clocks
-    ]
-    chosen = [f for f in best[:MOST_FEATURES] if tested.q_values[f] <= 0.05]
-    emphasis = {names[f]: float(tested.z_scores[f]) for f in chosen}
-    return emphasis, {names[f]: float(tested.p_values[f]) for f in best}
+    """The shortlist with each feature's emphasis, and the smallest p-values."""
+    if not prepared.space.n_features:
+        return {}, {}
+    names, quick = (
+        prepared.names,
+        scan_seconds(len(prepared.rows), len(prepared.names), "all") < PAIRS_SECONDS,
+    )
+    pairs = find_pairs(prepared, dependence, "all" if quick else None, run.part(0, 0.2))
+    p_values = assess(prepared, dependence, pairs, run.part(0.2, 0.5)).p_values
+    gains = rank_by_gain(
+        prepared, dependence, weights[prepared.columns], pairs, run.part(0.5, 0.5), searched=0
+    )
+    emphasis = {
+        names[f]: factor
+        for f, factor in zip(gains.shortlist.tolist(), gains.sharpness, strict=True)
+    }
+    return emphasis, {
+        names[f]: float(p_values[f]) for f in p_values.argsort()[:MOST_RELATED].tolist()
+    }
 
 
 def _folds(dependence: Dependence, seed: int) -> Indices:

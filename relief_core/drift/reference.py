@@ -85,7 +85,15 @@ class Reference:
         if sample.n_rows < FEWEST_ROWS:
             return reference
         weights = weigh(sample, pinned, run.part(0, 0.3)).weights
-        models = learn(sample, pinned, options, clocks, run.part(0.3, 1))
+        # Clocks teach nothing that lasts, since new rows always lie beyond them.
+        lasting = [name for name in names if name not in clocks] or names
+        models = learn(
+            sample,
+            pinned.model_copy(update={"features": lasting}),
+            options,
+            weights,
+            run.part(0.3, 1),
+        )
         return replace(reference, weights=weights, models=models)
 
     @cached_property

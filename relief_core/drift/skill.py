@@ -66,7 +66,10 @@ class TrackRecord:
         # What is expected rests on as many rows of the baseline as the window leans on.
         leaning = neighbours.sum(axis=0) / len(losses)
         usual = self.variance * (leaning @ leaning + 1 / len(losses))
-        error = float(np.sqrt(usual + max(variance - self.variance, 0) / len(losses)))
+        # A window may vary more by chance, but so does one with a drop, so that counts in part.
+        own = max(self.variance, np.sqrt(variance * self.variance), variance / 2)
+        pooled = np.average([self.variance, variance], weights=[len(self.losses), len(losses)])
+        error = float(np.sqrt(own / len(losses) + max(self.variance, pooled) * (leaning @ leaning)))
         critical = -float(stdtrit(max(min(n_units, self.n_units) - 1, 1), level))
         least = min_change * min(
             max(self.skill, LEAST_SKILL), max(LOSS_PER_CHANGE * float(expected.mean()), LEAST_SKILL)

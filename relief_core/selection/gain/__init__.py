@@ -45,6 +45,11 @@ class Gains:
         return self._pool.features[self._found.features]
 
     @property
+    def sharpness(self) -> list[float]:
+        """Each shortlisted feature's factor in the distance."""
+        return [self._found.fit.sharpness[feature] for feature in self._found.features]
+
+    @property
     def noise_floor(self) -> float:
         """Noise rarely has more `alone`."""
         return luck(len(self.alone)) / 2 / len(self._predictor.rows)
@@ -76,9 +81,17 @@ def gain_seconds(n_rows: int, n_features: int) -> float:
 
 
 def rank_by_gain(
-    prepared: Prepared, dependence: Dependence, weights: Floats, pairs: Pairs, run: Run
+    prepared: Prepared,
+    dependence: Dependence,
+    weights: Floats,
+    pairs: Pairs,
+    run: Run,
+    searched: int = RANKED_BY_SEARCH,
 ) -> Gains:
-    """`weights` are by feature of the space, which must have some."""
+    """`weights` are by feature of the space, which must have some.
+
+    The search goes on past the shortlist until it has ranked `searched` features.
+    """
     space, name_of = prepared.space, prepared.names.__getitem__
     heaviest = np.sort(best_first(weights, name_of, None)[:SEARCHED_FEATURES])
     rows = choose_rows(prepared, dependence, space.select(heaviest), run.part(0, 0))
@@ -89,7 +102,7 @@ def rank_by_gain(
 
     predictor = Predictor(rows, pool.coded, run.part(0.5, 0.5))
     search = ForwardSearch(predictor, pool.leads)
-    found = find_shortlist(search, predictor, space.n_features, RANKED_BY_SEARCH)
+    found = find_shortlist(search, predictor, space.n_features, searched)
     gains, record = np.zeros(space.n_features), alone.copy()
     gains[pool.features[found.features]] = gains_of(found, predictor, space.n_features)
     alone[pool.features], record[pool.features] = search.alone, search.record
