@@ -32,16 +32,16 @@ def test_drift_alerts_once_then_on_spreading_and_closes_on_recovery(watch, site)
 
 def test_a_window_that_only_misses_the_drift_closes_nothing(watch):
     def mislabelled(seed, count):
-        """One label in twelve is wrong, which shows in a large window and not in a small one."""
+        """One label in twenty is wrong, which shows in a large window and not in a small one."""
         flip = {"yes": "no", "no": "yes"}
         return [
-            [*row[:4], row[4] if at % 12 else flip[row[4]]]
+            [*row[:4], row[4] if at % 20 else flip[row[4]]]
             for at, row in enumerate(rows(seed, count))
         ]
 
     monitor = watch(alert_on=["degraded"], min_rows=60)
     assert monitor.check(mislabelled(1, 3000)).verdict == "drift"
-    assert [monitor.check(mislabelled(seed, 84)).verdict for seed in (2, 3, 4)] == ["stable"] * 3
+    assert [monitor.check(mislabelled(seed, 60)).verdict for seed in (2, 3, 4)] == ["stable"] * 3
     assert monitor.check([row[:4] for row in rows(5)], list("abcd")).verdict == "stable"
     assert states(monitor) == [("drift", "open")]
     monitor.check(rows(6))
