@@ -4,7 +4,7 @@ from relief_core.drift import check_window
 from relief_worker.monitors import batches, windows
 from relief_worker.store import keys
 from relief_worker.webhooks import deliveries
-from tests.worker.monitors.line import as_csv, rows
+from tests.worker.monitors.line import as_csv, inline, rows
 
 
 def states(monitor):
@@ -39,7 +39,7 @@ def test_a_window_that_only_misses_the_drift_closes_nothing(watch):
             for at, row in enumerate(rows(seed, count))
         ]
 
-    monitor = watch(alert_on=["degraded"], min_rows=60)
+    monitor = watch(inline(rows(0, 2000)), alert_on=["degraded"], min_rows=60)
     assert monitor.check(mislabelled(1, 3000)).verdict == "drift"
     assert [monitor.check(mislabelled(seed, 60)).verdict for seed in (2, 3, 4)] == ["stable"] * 3
     assert monitor.check([row[:4] for row in rows(5)], list("abcd")).verdict == "stable"
