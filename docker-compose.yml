@@ -1,5 +1,6 @@
-# RELIEF_API_KEYS="me:$(openssl rand -hex 24)" docker compose up --scale worker=2
-# Other RELIEF_* settings go in a file named .env beside this one.
+# echo "RELIEF_API_KEYS=me:$(openssl rand -hex 24)" | tee -a .env
+# docker compose up --scale worker=2
+# Other RELIEF_* settings go in that file too.
 name: relief
 
 x-role: &role

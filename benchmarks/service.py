@@ -1,4 +1,4 @@
-"""Small jobs through HTTP on a real `relief serve`: alone, under load, under kills, and in bulk.
+"""Small jobs through a real `relief serve`: alone, under load, under kills, and beside others.
 
 python -m benchmarks.service [--quick] [--only PART ...]
 """
@@ -6,13 +6,14 @@ python -m benchmarks.service [--quick] [--only PART ...]
 import random
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from functools import partial
 from itertools import cycle, pairwise
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import httpx
@@ -23,6 +24,7 @@ from sklearn.datasets import load_breast_cancer
 
 from benchmarks.parts import Row, Setup, run_parts
 from benchmarks.reading import seconds
+from benchmarks.tenants import Tenant
 from benchmarks.traffic import Receiver, flood, submit_until_accepted
 from relief_core.job.request import ScoreRequest
 from relief_core.job.steps import score
@@ -32,6 +34,7 @@ from relief_worker.jobs import lifecycle as jobs
 from relief_worker.store import keys
 from relief_worker.store.database import new_id
 from relief_worker.store.tables import load_table
+from tests.support.belongings import readings
 from tests.support.calls import TINY, answered, finish, metrics, random_parquet, submit, upload
 from tests.support.processes import (
     Process,
@@ -203,6 +206,77 @@ def kills(setup: Setup) -> Iterator[Row]:
     yield Row(what, measured, f"{count:,} of each", results == endings == count)
 
 
+def mixed(setup: Setup) -> Iterator[Row]:
+    """One tenant keeps a long line, one sends large tables, one has small jobs and a monitor."""
+    names, stop = ("line", "bulk", "plant"), Event()
+    victims = ["pool child", "worker", "Redis", "api", "beat", "pool child"][: setup.size(6, 2)]
+
+    def until_stopped(action: Callable[[], Any]) -> list[Any]:
+        return [action() for _ in iter(stop.is_set, True)]
+
+    with ExitStack() as stack:
+        api_keys = ",".join(f"{name}:{name}" for name in names)
+        service = stack.enter_context(Service(setup.folder, api_keys=api_keys))
+        clients = [stack.enter_context(service.client(name)) for name in names]
+        line, bulk, plant = tenants = [
+            Tenant(client, {"dataset_id": upload(client, CANCER)["id"], "target": "target"})
+            for client in clients
+        ]
+        baseline = {"data": readings("heat", 10**6), "target": "fault"}
+        monitor = plant.call(
+            "POST", "/v1/monitors", json={"name": "m", "baseline": baseline}
+        ).json()
+        actions = [
+            line.keep_a_long_line,
+            bulk.upload_score_and_download,
+            plant.time_a_small_job,
+            partial(plant.push_and_check, f"/v1/monitors/{monitor['id']}"),
+        ]
+        pool = stack.enter_context(ThreadPoolExecutor(len(actions)))
+        stack.callback(stop.set)
+        running = [pool.submit(until_stopped, action) for action in actions]
+        for victim in victims:
+            time.sleep(setup.size(15, 2))
+            service.wait_for(service.is_ready)
+            family(service)[victim][0].kill()
+        stop.set()
+        _, downloads, times, unchecked = (future.result() for future in running)
+        once = all(tenant.has_each_job_once() for tenant in tenants)
+        endings = metrics(plant.client)["relief_work_ended_total", "job", "succeeded"] - 1
+    count = sum(len(tenant.jobs) for tenant in tenants)
+    what = f"Three tenants under {len(victims)} kills"
+    measured = f"{count:,} jobs, {endings:,.0f} endings, "
+    measured += f"{sum(downloads)} of {len(downloads)} downloads whole, "
+    measured += f"{unchecked.count(0)} of {len(unchecked)} batches checked once"
+    exact = once and endings == count and all(downloads) and not any(unchecked)
+    yield Row(what, measured, "nothing lost or doubled", exact)
+    slow = float(np.percentile(times, 99))
+    what = f"Meanwhile, 99th percentile of {len(times):,} small jobs sent one after another"
+    yield Row(what, f"{slow * 1000:.0f} ms; the slowest {max(times):.1f} s", "under 1 s", slow < 1)
+
+
+def turns(setup: Setup) -> Iterator[Row]:
+    count = setup.size(3_000, 100)
+    with (
+        Service(setup.folder, api_keys="line:line,plant:plant") as service,
+        service.client("line") as line,
+        service.client("plant") as plant,
+    ):
+        theirs, ours = (
+            {"dataset_id": upload(one, CANCER)["id"], "target": "target"} for one in (line, plant)
+        )
+        workers = family(service)["worker"]
+        for worker in workers:
+            worker.suspend()
+        for _ in range(count):
+            submit(line, **theirs)
+        for worker in workers:
+            worker.resume()
+        slowest = max(seconds(partial(finish, plant, **ours), 1) for _ in range(10))
+    what = f"The slowest of 10 small jobs, behind another tenant's {count:,}"
+    yield Row(what, f"{slowest * 1000:.0f} ms", "within 2 s", slowest <= 2)
+
+
 def resume(setup: Setup) -> Iterator[Row]:
     with serving(setup) as (service, client, _):
 
@@ -276,5 +350,5 @@ def lists(setup: Setup) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    parts = [latency, busy, throughput, kills, resume, memory, lists]
+    parts = [latency, busy, throughput, kills, mixed, turns, resume, memory, lists]
     run_parts(__doc__, {part.__name__: part for part in parts})

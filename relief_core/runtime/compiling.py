@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from inspect import getfile
 from pathlib import Path
@@ -38,7 +39,8 @@ class _EngineCache(FunctionCache):  # type: ignore[misc]
 def kernel(function: Function) -> Function:
     """A function that Python calls. It frees the GIL, and is cached on disk."""
     compiled = numba.njit(**_OPTIONS)(function)
-    compiled._cache = _EngineCache(function)
+    with suppress(RuntimeError):  # no folder can be written to, so each process compiles anew
+        compiled._cache = _EngineCache(function)
     return cast(Function, compiled)
 
 

@@ -1,14 +1,20 @@
 """Which of the selected features repeat a better one."""
 
+from itertools import chain
+
 import numpy as np
 
 from relief_core.data.sampling import some_rows
 from relief_core.data.table import Flags, Indices, Table
 from relief_core.runtime.run import Run
-from relief_core.stats.association import Profiles
+from relief_core.stats.association import MAX_LEVELS, Profiles
 
 _MAX_ROWS = 20_000
-_BLOCK = 256
+# A block's columns have about this many rank vectors and indicators, which bounds its products.
+_BLOCK_PARTS = 1024
+_NUMERIC_PARTS = 4
+# Past this, blocks are made again rather than kept.
+_KEPT_BYTES = 2**28
 
 
 def find_leaders(
@@ -21,15 +27,23 @@ def find_leaders(
     """
     rows = some_rows(table.n_rows, _MAX_ROWS)
     leaders = np.arange(len(positions))
-    kept: list[tuple[Indices, Profiles]] = []
-    for start in range(0, len(positions), _BLOCK):
-        ranks = np.arange(start, min(start + _BLOCK, len(positions)))
-        cells = table.take_columns(positions[ranks]).take_rows(rows).dense(ranks - start)
-        block = Profiles.of(cells, categorical[ranks])
-        for earlier_ranks, earlier in [*kept, (ranks, block)]:
-            close = earlier.association(block) > max_correlation
-            _follow(leaders, earlier_ranks, ranks, close)
-        kept.append((ranks, block))
+    parts = np.cumsum(np.where(categorical, MAX_LEVELS, _NUMERIC_PARTS))
+    blocks = np.split(leaders.copy(), np.flatnonzero(np.diff((parts - 1) // _BLOCK_PARTS)) + 1)
+
+    def profiles(ranks: Indices) -> Profiles:
+        cells = table.take_columns(positions[ranks]).take_rows(rows).dense(ranks - ranks[0])
+        return Profiles.of(cells, categorical[ranks])
+
+    kept: list[Profiles] = []
+    room = _KEPT_BYTES
+    for number, ranks in enumerate(blocks if len(positions) else []):
+        block = profiles(ranks)
+        others = chain(kept, map(profiles, blocks[len(kept) : number]), [block])
+        for earlier_ranks, earlier in zip(blocks, others, strict=False):
+            _follow(leaders, earlier_ranks, ranks, earlier.association(block) > max_correlation)
+        room -= block.parts.nbytes + block.energy.nbytes + block.known.nbytes
+        if room > 0:
+            kept.append(block)
         run.report((ranks[-1] + 1) ** 2 / len(positions) ** 2)
     return leaders
 

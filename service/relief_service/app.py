@@ -32,6 +32,7 @@ from relief_service.routes import (
     monitors,
     operations,
     results,
+    usage,
     webhooks,
 )
 from relief_worker.datasets.sources import TableRequest
@@ -50,6 +51,7 @@ ROUTERS = [
     alerts.router,
     webhooks.router,
     algorithms.router,
+    usage.router,
     operations.router,
 ]
 

@@ -20,12 +20,26 @@ MAX_ATTEMPTS = 3
 RESUME_SECONDS = 30 - Settings.model_fields["lease_seconds"].default + LEASE_SECONDS
 PASSWORD = "redis-hunter2"
 # What remains when nothing is stored.
-LASTING = (keys.FORMAT, keys.METRICS, keys.REACHED, keys.PRESENT, "_kombu.")
+LASTING = (keys.FORMAT, keys.METRICS, keys.PROBE, keys.PRESENT, keys.CELERY)
 
 
 def body(target="label"):
     """A small job. `rigged.py` lists the targets that do something else first."""
     return {"data": TINY | {"columns": ["signal", "noise", target]}, "target": target}
+
+
+def rig(role, folder, spawn=False):
+    """Makes a role run as `rigged.py` says, before it is started."""
+    role.command = [
+        sys.executable,
+        "-m",
+        "tests.faults.rigged",
+        *role.command[len(relief_command()) :],
+    ]
+    role.env |= {"PYTHONPATH": str(Path(__file__).parents[2]), "RIGGED_FOLDER": str(folder)}
+    if spawn:
+        role.env["RIGGED_SPAWN"] = "yes"
+    return role
 
 
 class Cluster(ExitStack):
@@ -55,11 +69,8 @@ class Cluster(ExitStack):
         self._counted = Counter()
 
     def _rigged(self, role):
-        arguments = role.command[len(relief_command()) :]
-        role.command = [sys.executable, "-m", "tests.faults.rigged", str(self.folder), *arguments]
-        role.env["PYTHONPATH"] = str(Path(__file__).parents[2])
         self.callback(role.kill)
-        return role
+        return rig(role, self.folder)
 
     def heal(self, *also):
         """Starts whatever does not run, and waits for it."""

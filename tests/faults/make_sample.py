@@ -1,4 +1,4 @@
-"""Writes sample/, from a real service. Run it only when the format's version changes.
+"""Writes the sample of a new format, from a real service. It never replaces one.
 
 python -m tests.faults.make_sample
 """
@@ -11,14 +11,18 @@ from tempfile import TemporaryDirectory
 from redis import Redis
 
 from relief_worker.store import keys
+from relief_worker.store.database import FORMAT_VERSION
 from tests.support.belongings import make_belongings, readings
 from tests.support.calls import answered
 from tests.support.processes import Service, eventually, unanswered_address
 
-SAMPLE = Path(__file__).parent / "sample"
 CENTURY = 100 * 365 * 86_400
 # These describe the running installation, not what it stores.
-PASSING = (keys.PRESENT, keys.METRICS, keys.REACHED, "_kombu.")
+PASSING = (keys.PRESENT, keys.METRICS, keys.CELERY)
+
+
+def sample_folder(version):
+    return Path(__file__).parent / ("sample" if int(version) == 1 else f"sample_{version}")
 
 
 def commands(redis):
@@ -61,11 +65,11 @@ def main():
         answers = fill(client, f"http://{address}/hook")
         redis.delete(keys.SECRET + "default")  # no secret belongs in a repository
         eventually(lambda: not redis.exists(keys.GARBAGE, keys.UNSETTLED))
-        shutil.rmtree(SAMPLE, ignore_errors=True)
-        shutil.copytree(service.data_dir / "files", SAMPLE / "files")
+        (sample := sample_folder(FORMAT_VERSION)).mkdir()
+        shutil.copytree(service.data_dir / "files", sample / "files")
         lines = [json.dumps(command) + "\n" for command in commands(redis)]
-        (SAMPLE / "redis.jsonl").write_text("".join(lines))
-        (SAMPLE / "answers.json").write_text(json.dumps(answers, indent=1) + "\n")
+        (sample / "redis.jsonl").write_text("".join(lines))
+        (sample / "answers.json").write_text(json.dumps(answers, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -1,16 +1,19 @@
 """The `relief` command, rigged so that a test chooses the moment of a fault.
 
-    python -m tests.faults.rigged FOLDER ARGUMENTS
+    RIGGED_FOLDER=FOLDER python -m tests.faults.rigged ARGUMENTS
 
 The store, Celery and the scoring are the real ones. What is added depends on a job's target:
 
     held     waits for the file FOLDER/ID.go, and stops if it is told to
     stuck    waits for that file whatever it is told, as native code would
+    busy     computes until FOLDER/busy.go is there, and stops if it is told to
+    endless  has a /table that is never ready; each export adds a line to FOLDER/exports
     fatal    kills its process
     unsent   kills the API, between writing the job and sending its message
 
 Each shard waits for FOLDER/ID.SHARD.go. Whoever begins an attempt or a shard first adds a line to
-FOLDER/ID.attempts or FOLDER/ID.shards.
+FOLDER/ID.attempts or FOLDER/ID.shards. While FOLDER/broken exists, a pool's process fails to start
+on a message, and adds a line to it. With RIGGED_SPAWN set, processes are spawned, as on macOS.
 """
 
 import json
@@ -19,6 +22,8 @@ import signal
 import sys
 import time
 from pathlib import Path
+
+import billiard
 
 from relief_core.runtime import cost
 from relief_service.cli import main
@@ -54,6 +59,19 @@ def rig_jobs(folder):
     KINDS["job"] = score_rigged
 
 
+def rig_scoring(folder):
+    from relief_worker.jobs import scoring
+
+    score = scoring.score
+
+    def score_rigged(table, request, run):
+        while request.target == "busy" and not (folder / "busy.go").exists():
+            run.report(0)
+        return score(table, request, run)
+
+    scoring.score = score_rigged
+
+
 def rig_shards(folder):
     from relief_worker.execution.sharding import Participant
 
@@ -84,12 +102,59 @@ def rig_sending():
     WorkStore._write = write_rigged
 
 
+def rig_pool(folder):
+    from relief_worker.roles import worker
+
+    backend = worker._backend
+
+    def backend_rigged():
+        if (folder / "broken").exists():
+            note(folder / "broken", os.getpid())
+            raise RuntimeError
+        return backend()
+
+    worker._backend = backend_rigged
+
+
+def export_rigged(result, *arguments):
+    from relief_worker.jobs.results import export
+
+    if json.loads(result)["target"] == "endless":
+        note(FOLDER / "exports", os.getpid())
+        time.sleep(600)
+    export(result, *arguments)
+
+
+def rig_exports():
+    from relief_worker.jobs import results
+
+    results.export = export_rigged
+
+
+def rig_children():
+    from relief_service.local import serve, supervisor
+
+    serve.relief_command = supervisor.relief_command = lambda *arguments: [
+        sys.executable,
+        "-m",
+        "tests.faults.rigged",
+        *arguments,
+    ]
+
+
+FOLDER = Path(os.environ["RIGGED_FOLDER"])
+cost.SHARD_SECONDS = 0.05  # so that a small table is shared
+if sys.argv[1:2] == ["worker"]:  # in a spawned process too
+    rig_jobs(FOLDER)
+    rig_scoring(FOLDER)
+    rig_shards(FOLDER)
+    rig_pool(FOLDER)
 if __name__ == "__main__":
-    folder = Path(sys.argv.pop(1))
-    cost.SHARD_SECONDS = 0.05  # so that a small table is shared
-    if sys.argv[1] == "worker":
-        rig_jobs(folder)
-        rig_shards(folder)
+    if "RIGGED_SPAWN" in os.environ:
+        billiard.set_start_method("spawn")
     if sys.argv[1] == "api":
         rig_sending()
+        rig_exports()
+    if sys.argv[1] == "serve":
+        rig_children()
     main()

@@ -8,10 +8,11 @@ import pytest
 from redis import Redis
 
 from tests.faults.cluster import LASTING, body
+from tests.faults.test_damage import cut, flip
 from tests.support.belongings import make_belongings
 from tests.support.calls import answered, finish, put_off, random_parquet, refused, upload, weights
 from tests.support.processes import Api, RedisServer, Role, eventually
-from tests.support.s3 import SECRET_KEY, S3Server
+from tests.support.s3 import SECRET_KEY, USER_KEY, S3Server
 
 RESULT_SECONDS = 8
 
@@ -34,7 +35,9 @@ def hosts(tmp_path_factory):
         worker.wait_for(lambda: "worker ready" in worker.output())
         redis = stack.enter_context(Redis.from_url(server.url, protocol=2, decode_responses=True))
         client = stack.enter_context(api.client())
-        yield SimpleNamespace(s3=s3, redis=redis, client=client, worker=worker)
+        yield SimpleNamespace(
+            s3=s3, redis=redis, redis_url=server.url, client=client, worker=worker
+        )
         assert not [role for role in roles if SECRET_KEY in role.output()]
 
 
@@ -70,6 +73,27 @@ def test_a_monitor_works_through_the_bucket_and_is_deleted_without_a_trace(hosts
         assert hosts.client.delete(f"/v1/{word}/{ids[word]}").status_code == 204
     hosts.client.delete(f"/v1/jobs/{ids['jobs']}")
     eventually(lambda: is_empty(hosts))
+
+
+def test_a_damaged_copy_is_fetched_again(hosts):
+    dataset = upload(hosts.client, random_parquet(300, 5), "small.parquet")
+    request = {"dataset_id": dataset["id"], "target": "y"}
+    before = weights(hosts.client, finish(hosts.client, **request))
+    whole = (copy := hosts.worker.data_dir / "cache" / dataset["id"] / "table").read_bytes()
+    for damage in (flip, cut):
+        damage(copy)
+        assert weights(hosts.client, finish(hosts.client, **request)) == before
+        assert copy.read_bytes() == whole
+
+
+def test_a_bucket_that_does_not_exist_is_named(hosts, tmp_path):
+    api = Api(tmp_path, redis_url=hosts.redis_url, storage_url="s3://absent/tests")
+    api.env |= hosts.s3.variables | {"AWS_ACCESS_KEY_ID": USER_KEY}
+    with api, api.client() as client:
+        api.wait_for(api.is_up)
+        file = {"file": ("small.parquet", random_parquet(50, 3))}
+        assert "no bucket" in refused(client.post("/v1/datasets", files=file), 503)
+        assert "no bucket" in put_off(client.get("/readyz"), 503)
 
 
 def test_readiness_does_not_hang_with_the_bucket(hosts):

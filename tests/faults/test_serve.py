@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 from urllib.parse import unquote
@@ -91,12 +92,20 @@ def test_every_child_that_dies_is_restarted(own):
     assert len(children()) == 5
 
 
+def test_a_log_that_is_damaged_before_its_end_is_not_cut(own, tmp_path):
+    shutil.copytree(own.data_dir / "redis" / "appendonlydir", tmp_path / "redis" / "appendonlydir")
+    (log,) = tmp_path.glob("redis/*/*.incr.aof")
+    log.write_bytes(damaged := bytes(30) + log.read_bytes()[30:] + bytes(5000))
+    assert "Redis server could not start" in refusal("serve", "--port", "0", data_dir=tmp_path)
+    assert log.read_bytes() == damaged
+
+
 def everything(service, job):
     with service.client() as client:
         return weights(client, job), answered(client.get("/v1/datasets"))
 
 
-def test_a_kill_and_then_a_restored_backup_lose_nothing_and_leave_nobody(own, tmp_path):
+def test_a_power_loss_and_then_a_restored_backup_lose_nothing_and_leave_nobody(own, tmp_path):
     """Comes last, as it leaves the service stopped."""
     with own.client() as client:
         request = {"dataset_id": upload(client, MACHINES)["id"], "target": "fault"}
@@ -105,8 +114,16 @@ def test_a_kill_and_then_a_restored_backup_lose_nothing_and_leave_nobody(own, tm
     psutil.Process(own.pid).kill()
     eventually(lambda: all(map(is_gone, family)))
 
+    # As a power loss leaves it: half of a write, and the rest of its blocks as zeros.
+    (log,) = own.data_dir.glob("redis/*/*.incr.aof")
+    log.write_bytes(
+        damaged := log.read_bytes() + b"*1\r\n$5\r\nMULTI\r\n*4\r\n$4\r\nHS" + bytes(5000)
+    )
     own.start()
     assert everything(own, job) == before
+    (copy,) = own.data_dir.glob("redis/damaged-*")
+    assert copy.read_bytes() == damaged
+    assert copy.name in own.output()
     family = own.descendants()
     with own.client() as client:
         unfinished = submit(client, validation=True, **request)

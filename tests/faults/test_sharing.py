@@ -7,6 +7,7 @@ import pytest
 
 from relief_worker.store import keys
 from tests.faults.cluster import RESUME_SECONDS
+from tests.faults.test_damage import flip
 from tests.support.calls import answered, get_job, random_parquet, submit, upload, weights
 from tests.support.processes import eventually
 
@@ -79,3 +80,12 @@ def test_a_whole_worker_frozen_past_its_lease_loses_its_job_to_the_other(cluster
     with worker.frozen():
         assert cluster.attempt(job, 2).ppid() != worker.pid
     cluster.succeeds(job, *(cluster.hold() for _ in range(3)))  # the thawed one works again
+
+
+def test_a_damaged_shard_is_computed_again(cluster, start):
+    undisturbed = finish(cluster, start())
+    job = start()
+    cluster.let_go(job, 0)
+    eventually(lambda: len(cluster.journal(job, "shards")) == 3)
+    flip(*cluster.api.data_dir.glob(f"files/{job['id']}/shards/*"))
+    assert finish(cluster, job) == undisturbed

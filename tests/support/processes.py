@@ -16,7 +16,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from relief_service.local import redis_server
+from relief_service.local import conda, redis_server
 from relief_service.local.supervisor import Child, relief_command
 
 # A first start compiles the kernels.
@@ -128,15 +128,17 @@ class Process:
 
 
 class RedisServer(Process):
-    """The server that `relief serve` would run. With a password, it is reached over TCP."""
+    """The server that `relief serve` would run, or a `version` of Redis. A password adds TCP."""
 
-    def __init__(self, password=None):
+    def __init__(self, password=None, version=None):
         # pytest's own folders can be too long for a socket's path.
         self.folder = Path(tempfile.mkdtemp(prefix="relief-redis-", dir="/tmp"))
         self.url = f"unix://{self.folder}/socket"
         command = redis_server.server_command(self.folder, self.folder / "socket")
+        if version:
+            command[0] = str(conda.programs("redis-server", version) / "redis-server")
         if password:
-            port = free_port()
+            port = self.port = free_port()
             self.url = f"redis://:{password}@127.0.0.1:{port}/0"
             command += ["--bind", "127.0.0.1", "--port", str(port), "--requirepass", password]
         super().__init__(command, self.folder / "log")

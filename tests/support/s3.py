@@ -13,6 +13,7 @@ from tests.support.processes import Process, environment
 
 SEAWEEDFS_VERSION = "4.18"
 ACCESS_KEY, SECRET_KEY = "dummy-access", "dummy-secret"
+USER_KEY = "dummy-user"  # has the same secret, and cannot create a bucket
 BUCKET = "relief"
 PORTS = [
     f"{part}.port{protocol}"
@@ -38,7 +39,9 @@ class S3Server(Process):
         folder.mkdir(parents=True)
         credentials = [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}]
         identity = {"name": "tests", "credentials": credentials, "actions": ["Admin"]}
-        (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        limited = [{"accessKey": USER_KEY, "secretKey": SECRET_KEY}]
+        user = {"name": "user", "credentials": limited, "actions": ["Read", "Write", "List"]}
+        (folder / "s3.json").write_text(json.dumps({"identities": [identity, user]}))
         ports = self._ports = free_ports(PORTS)
         options = ports | {
             "dir": folder,

@@ -24,3 +24,8 @@ def test_a_bad_setting_is_named_but_not_quoted(monkeypatch, name, value):
     with pytest.raises(SetupError, match=name) as raised:
         load_settings()
     assert "hunter2" not in str(raised.value)
+
+
+def test_the_link_that_kubernetes_sets_is_not_a_port(monkeypatch):
+    monkeypatch.setenv("RELIEF_PORT", "tcp://127.0.0.1:80")
+    assert load_settings().port == 8000

@@ -21,6 +21,21 @@ class DiskFull(Exception):
     """There is no room for another file."""
 
 
+class OverQuota(DiskFull):
+    """The tenant stores as much as it may."""
+
+
+class Damaged(Conflict):
+    """A stored file is not as it was written."""
+
+    @classmethod
+    def of(cls, file: str, how: str = "damaged") -> "Damaged":
+        return cls(
+            f"The stored file '{file}' is {how}. Restore it from a backup, or delete "
+            f"'{file.partition('/')[0]}' and make it again."
+        )
+
+
 class Unavailable(Exception):
     """The store cannot be used now."""
 

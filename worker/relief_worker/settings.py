@@ -1,16 +1,17 @@
 """Every setting. Each is read from the variable `RELIEF_<NAME>` and checked at start."""
 
-import os
 import re
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+import httpx
 from platformdirs import user_data_path
 from pydantic import Field, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from relief_core.reading.limits import TableLimits
+from relief_worker import machine
 from relief_worker.errors import SetupError
 
 
@@ -41,6 +42,8 @@ class Settings(BaseSettings, TableLimits):
     """How much of `s3://` storage each host keeps a copy of."""
     min_free_bytes: int = Field(64 * 2**20, ge=0)
     """New files are refused below this much free disk, which leaves Redis room for its log."""
+    max_stored_bytes: PositiveInt | None = None
+    """The most that one tenant may store. By default, tenants share a storage folder equally."""
 
     max_upload_bytes: PositiveInt = 2 * 2**30
     """The largest upload."""
@@ -48,14 +51,14 @@ class Settings(BaseSettings, TableLimits):
     """The largest JSON body, inline data included."""
     max_job_seconds: float = Field(86_400, gt=0)
     """The most work that one job may be estimated at, in seconds of one core."""
-    max_job_bytes: PositiveInt = int(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 0.8)
-    """The most memory that one job may be estimated at. By default, 80% of this machine's."""
+    max_job_bytes: PositiveInt = int(machine.memory_bytes() * 0.8)
+    """The most memory that one job may be estimated at. By default, 80% of what is allowed."""
     max_queued: PositiveInt = 5_000
     """The most unfinished work that one tenant may have."""
     result_ttl_seconds: float = Field(30 * 86_400, gt=0)
     """How long finished work and its result are kept."""
 
-    threads: PositiveInt | None = None
+    threads: PositiveInt = machine.cores()
     """The threads that one job computes on. By default, one for each core."""
     long_slots: PositiveInt = 2
     """How many long jobs one worker runs at a time."""
@@ -94,6 +97,12 @@ class Settings(BaseSettings, TableLimits):
     def _absolute(cls, path: Path) -> Path:
         return path.expanduser().resolve()
 
+    @field_validator("port", mode="before")
+    @classmethod
+    def _not_a_link(cls, port: object) -> object:
+        """Kubernetes sets RELIEF_PORT=tcp://ADDRESS:PORT in every pod beside a service `relief`."""
+        return cls.model_fields["port"].default if str(port).startswith("tcp://") else port
+
     @field_validator("root_path")
     @classmethod
     def _without_last_slash(cls, path: str) -> str:
@@ -119,7 +128,8 @@ class Settings(BaseSettings, TableLimits):
         return entries
 
     @cached_property
-    def outbound(self) -> set[tuple[str, int | None]]:
+    def outbound(self) -> set[tuple[bytes, int | None]]:
+        """Hosts as they are looked up, so both spellings of an international name match."""
         return _hosts_and_ports(self.outbound_hosts)
 
     @cached_property
@@ -148,16 +158,20 @@ def _tenants_by_key(keys: SecretStr) -> dict[str, str]:
     return tenants
 
 
-def _hosts_and_ports(entries: str) -> set[tuple[str, int | None]]:
+def _hosts_and_ports(entries: str) -> set[tuple[bytes, int | None]]:
     allowed = set()
     for number, entry in enumerate(entries.lower().replace(",", " ").split(), 1):
-        found = re.fullmatch(r"(\[[0-9a-f:.]+\]|[\w.-]+)(?::([0-9]{1,5}))?", entry)
+        found = re.fullmatch(r"(\[[0-9a-f:.]+\]|[^:/*@?#\\\[\]]+)(?::([0-9]{1,5}))?", entry)
         if found is None:
             raise ValueError(
                 f"entry {number} is not of the form host or host:port, with no scheme, path or "
                 "wildcard"
             )
-        allowed.add((found[1].strip("[]"), int(found[2]) if found[2] else None))
+        try:
+            host = httpx.URL(f"http://{found[1]}").raw_host
+        except httpx.InvalidURL:
+            raise ValueError(f"entry {number} is not a valid host name") from None
+        allowed.add((host, int(found[2]) if found[2] else None))
     return allowed
 
 

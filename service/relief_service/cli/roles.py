@@ -33,6 +33,8 @@ def _start(role: str, **options: object) -> "Settings":
             os.environ[f"RELIEF_{name.upper()}"] = str(value)
     os.umask(0o077)
     settings = load_settings()
+    if not os.access(Path(__file__).parent, os.W_OK):  # where numba would keep its kernels
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(settings.data_dir / "kernels"))
     configure_logs(role, settings.log_level)
     return settings
 

@@ -129,7 +129,7 @@ def explain(error: Exception) -> Response:
         case RequestValidationError():
             return problem(422, _describe(error.errors()))
         case ClientDisconnect():
-            return problem(400, "The connection closed before the body was complete.")
+            return problem(400, "The connection closed before the request was answered.")
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
             return problem(507, "The disk is full. Delete datasets or jobs, or give it more room.")
         case FileNotFoundError():

@@ -101,7 +101,9 @@ def _socket_path(data_dir: Path) -> Iterator[Path]:
 def _start_redis(supervisor: Supervisor, settings: Settings, socket_path: Path) -> bool:
     folder = settings.data_dir / "redis"
     folder.mkdir(exist_ok=True)
-    supervisor.start({"Redis server": redis_server.server_command(folder, socket_path)})
+    command = redis_server.server_command(folder, socket_path)
+    redis_server.repair_log(folder, command[0])
+    supervisor.start({"Redis server": command})
     url = os.environ["RELIEF_REDIS_URL"] = f"unix://{quote(str(socket_path))}"
     return supervisor.wait_until(partial(redis_server.answers, url))
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Response
 
 from relief_service.http.dependencies import Caller
-from relief_service.http.offload import by_size
+from relief_service.http.offload import answer
 from relief_service.http.problems import documented
 from relief_service.pages.file_names import file_name
 from relief_service.pages.job_report import Origin, job_report
@@ -35,11 +35,15 @@ def _origin(call: Caller, id: JobId) -> Origin:
 
 @router.get("/jobs/{id}/report", response_class=Response, responses=documented(409))
 async def get_job_report(
-    result: Result, origin: Annotated[Origin, Depends(_origin)], selection: Chosen, scored: Scored
+    call: Caller,
+    result: Result,
+    origin: Annotated[Origin, Depends(_origin)],
+    selection: Chosen,
+    scored: Scored,
 ) -> Response:
     """Get a job's answer as a page to read or send on. A `rule` moves the cut."""
-    size = len(result) + (scored.stat().st_size if scored else 0)
-    return page(await by_size(size, job_report, result, origin, selection, scored))
+    size = None if scored else len(result)
+    return page(await answer(call.request, size, job_report, result, origin, selection, scored))
 
 
 def _history(call: Caller, id: MonitorId) -> History:
@@ -47,6 +51,8 @@ def _history(call: Caller, id: MonitorId) -> History:
 
 
 @router.get("/monitors/{id}/report", response_class=Response)
-async def get_monitor_report(history: Annotated[History, Depends(_history)]) -> Response:
+async def get_monitor_report(
+    call: Caller, history: Annotated[History, Depends(_history)]
+) -> Response:
     """Get a monitor's verdict, weights over time, alerts and latest 100 checks as a page."""
-    return page(await by_size(history.size, monitor_report, history))
+    return page(await answer(call.request, history.size, monitor_report, history))

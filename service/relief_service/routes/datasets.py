@@ -7,7 +7,7 @@ from anyio import to_thread
 from fastapi import Path, Response
 
 from relief_service.http.dependencies import PAGE_SIZE, Caller, PageSize, PageToken, Scratch
-from relief_service.http.offload import in_process
+from relief_service.http.offload import in_process, while_wanted
 from relief_service.http.problems import documented
 from relief_service.http.uploads import form_schema, receive_upload
 from relief_service.routes import Page, resource, stored_json
@@ -35,9 +35,10 @@ async def create_dataset(call: Caller, scratch: Scratch) -> Response:
     """Upload a table. The other fields override how it is read, and are rarely needed."""
     upload = await receive_upload(call.request, call.backend, scratch)
     id = new_id("dataset")
-    dataset, notes = await in_process(
+    converting = in_process(
         datasets.convert, id, upload.path, upload.name, upload.options, call.backend.settings
     )
+    dataset, notes = await while_wanted(call.request, converting)
     await to_thread.run_sync(
         datasets.add, call.backend, call.tenant, id, upload.path, dataset, notes
     )
@@ -45,7 +46,7 @@ async def create_dataset(call: Caller, scratch: Scratch) -> Response:
 
 
 @router.post(
-    "/join", status_code=201, response_model=Dataset, responses=documented(404, 413, 415, 507)
+    "/join", status_code=201, response_model=Dataset, responses=documented(404, 409, 413, 415, 507)
 )
 async def join_datasets(call: Caller, scratch: Scratch, body: JoinRequest) -> Response:
     """Make a dataset of the rows that have the same key in two others. Notes tell of the rest."""
@@ -53,7 +54,8 @@ async def join_datasets(call: Caller, scratch: Scratch, body: JoinRequest) -> Re
     left = await to_thread.run_sync(datasets.opened, backend, call.tenant, body.left)
     right = await to_thread.run_sync(datasets.opened, backend, call.tenant, body.right)
     backend.files.check_room(left.path.stat().st_size + right.path.stat().st_size)
-    dataset, notes = await in_process(datasets.join, id, left, right, body, path, backend.settings)
+    joining = in_process(datasets.join, id, left, right, body, path, backend.settings)
+    dataset, notes = await while_wanted(call.request, joining)
     await to_thread.run_sync(datasets.add, backend, call.tenant, id, path, dataset, notes)
     return stored_json(dataset, 201, {"Location": f"/v1/datasets/{id}"})
 

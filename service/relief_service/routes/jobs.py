@@ -28,7 +28,7 @@ class JobPage(Page[Job]):
     """A page of jobs."""
 
 
-@router.post("", status_code=202, responses=documented(400, 404, 413, 415, 429, 507))
+@router.post("", status_code=202, responses=documented(400, 404, 409, 413, 415, 429, 507))
 async def create_job(
     call: Caller, body: JobRequest, response: Response, wait: Wait = 0, key: IdempotencyKey = None
 ) -> Job:

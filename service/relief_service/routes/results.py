@@ -11,7 +11,7 @@ from relief_core.data.model import Model, for_example
 from relief_core.job.result import Ranking
 from relief_core.selection.rules import Rule, Selection
 from relief_service.http.dependencies import Caller, Scratch
-from relief_service.http.offload import by_size, in_process
+from relief_service.http.offload import answer
 from relief_service.http.problems import as_input_error, documented
 from relief_service.routes import resource, stored_json
 from relief_service.routes.datasets import EXAMPLE_ID
@@ -92,6 +92,7 @@ Scored = Annotated[Path | None, Depends(_scored_table)]
     responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
 )
 async def get_weights(
+    call: Caller,
     result: Result,
     top: Annotated[
         int | None, Query(ge=1, description="Only the best so many features.", examples=[10])
@@ -102,7 +103,7 @@ async def get_weights(
 ) -> Response:
     """Get the features, best first, with their weights, significance and selection."""
     if top is not None or format != "json":
-        result = await by_size(len(result), results.weights, result, top, format)
+        result = await answer(call.request, len(result), results.weights, result, top, format)
     if format == "json":
         return stored_json(result)
     download = {"Content-Disposition": 'attachment; filename="weights.csv"'}
@@ -110,10 +111,13 @@ async def get_weights(
 
 
 @router.get("/selection")
-async def get_selection(result: Result, selection: Chosen, scored: Scored) -> Selected:
+async def get_selection(
+    call: Caller, result: Result, selection: Chosen, scored: Scored
+) -> Selected:
     """Select by another rule, without scoring again. With no parameters, the job's selection."""
-    size = len(result) + (scored.stat().st_size if scored else 0)
-    return Selected(selected=await by_size(size, results.selected, result, selection, scored))
+    size = None if scored else len(result)
+    names = await answer(call.request, size, results.selected, result, selection, scored)
+    return Selected(selected=names)
 
 
 @router.get(
@@ -132,6 +136,7 @@ async def get_selection(result: Result, selection: Chosen, scored: Scored) -> Se
     },
 )
 async def get_table(
+    call: Caller,
     result: Result,
     selection: Chosen,
     scored: Scored,
@@ -148,5 +153,16 @@ async def get_table(
 ) -> Response:
     """Download a table reduced to the selected features and the target."""
     file = scratch / f"table.{format}"
-    await in_process(results.export, result, selection, scored, source, weighted, format, file)
+    await answer(
+        call.request,
+        None,
+        results.export,
+        result,
+        selection,
+        scored,
+        source,
+        weighted,
+        format,
+        file,
+    )
     return FileResponse(file, media_type=MEDIA_TYPES[format], filename=file.name)

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from relief_worker.execution.heartbeat import Heartbeat, Stopped
+from relief_worker.execution.heartbeat import Heartbeat, Stopped, pool
 from relief_worker.execution.sharding import Helper, Owner
-from relief_worker.store import keys, presence
+from relief_worker.store import keys
 from tests.worker.store.test_work import leftovers, order
 
 SHARDS = np.random.default_rng(0).normal(size=(6, 2, 3)) * 10.0 ** np.arange(6)[:, None, None]
@@ -28,7 +28,7 @@ def owner_of(backend, job):
 
 def helper_of(backend, job, monkeypatch, node="elsewhere"):
     with monkeypatch.context() as patch:
-        patch.setattr(presence, "NODE", node)
+        patch.setattr(pool, "node", node)
         return Helper(backend, job)
 
 

@@ -221,7 +221,7 @@ def test_deleting_leaves_no_key_and_no_file(watch, site, monkeypatch, cut_short,
         monitor.delete()
     lifecycle.purge_deleted(backend)
     backend.files.collect_garbage()
-    shared = (keys.METRICS, keys.REACHED, keys.MESSAGES, "_kombu")
+    shared = (keys.METRICS, keys.MESSAGES, keys.CELERY)
     assert [key for key in redis.keys() if not key.startswith(shared)] == []  # noqa: SIM118
     assert list(backend.files.bucket.root.iterdir()) == []
 

@@ -13,7 +13,6 @@ from relief_core.data.table import Table
 from relief_worker.execution.dispatcher import CallLimits
 from relief_worker.monitors.downloads import download
 from relief_worker.monitors.novelty import equal_chance, fingerprints, unseen
-from relief_worker.store import keys
 from tests.worker.monitors.line import COLUMNS, Site, as_csv, drip, inline, redirect_to, rows
 
 EXPORTS = {
@@ -127,14 +126,18 @@ def test_a_bad_source_fails_the_check_and_loses_nothing(watch, site, answer, cau
     assert monitor.record.pending_rows == 150
 
 
-def test_a_check_stays_out_of_the_queue_until_its_source_is_in(watch, site, redis):
+def test_a_check_stays_out_of_the_queue_until_its_source_is_in(watch, site):
     monitor = watch(source_url=site.url("/rows", as_csv(rows(1))))
     database, id = monitor.backend.database, monitor.submit()
     assert monitor.perform(id).status == "queued"
-    redis.delete(keys.MESSAGES + "short")
-    assert id not in database.run("unsent", queue="short", grace=0)
+
+    def in_line():
+        monitor.backend.work.send_missing_messages()
+        return list(iter(lambda: monitor.backend.work.next_turn("short"), None))
+
+    assert id not in in_line()
     database.apply(asyncio.run(download(monitor.backend, CallLimits(), id)))
-    assert id in database.run("unsent", queue="short", grace=0)
+    assert id in in_line()
     assert monitor.perform(id).verdict == "stable"
 
 

@@ -1,15 +1,18 @@
 """The life cycle of work, on a real Redis. The tests play the workers."""
 
 import json
+import re
+import shutil
 from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from relief_core.errors import InputError
 from relief_worker.errors import NotFound, SetupError, TooBusy, Unavailable
 from relief_worker.execution.attempts import Completion, Postponed, perform
-from relief_worker.store import keys, updates
+from relief_worker.store import keys, rights, updates
 from relief_worker.store.backend import connect
 from relief_worker.store.database import new_id
 from relief_worker.store.presence import obstacles
@@ -33,7 +36,7 @@ def order(**fields):
 
 def leftovers(backend, redis):
     """Keys and files that belong to some piece of work."""
-    lasting = (keys.METRICS, keys.REACHED, keys.MESSAGES, keys.PRESENT, keys.FORMAT, "_kombu")
+    lasting = (keys.METRICS, keys.MESSAGES, keys.PRESENT, keys.FORMAT, keys.CELERY)
     found = [key for key in redis.keys() if not key.startswith(lasting)]  # noqa: SIM118
     return found + list(backend.settings.data_dir.glob("*/*"))
 
@@ -91,37 +94,42 @@ def test_a_job_that_gets_on_outlives_any_number_of_workers(make_backend, redis):
     assert backend.work.find(id).status == "queued"
 
 
-def test_the_sweep_sends_again_only_what_has_no_message(backend, redis):
-    messages = keys.MESSAGES + "short"
-    id = backend.work.submit(order()).id
-    redis.zadd(keys.QUEUED + "short", {id: 1_000})
-    backend.work.send_missing_messages()
-    assert redis.llen(messages) == 1
-
-    redis.delete(messages)
+@pytest.mark.parametrize("lost", [0, 1, 3])
+def test_the_sweep_sends_again_only_the_messages_that_are_missing(backend, redis, lost):
+    for _ in range(3):
+        backend.work.submit(order())
+    redis.ltrim(keys.MESSAGES + "short", lost, -1)
     for _ in range(2):
         backend.work.send_missing_messages()
-    assert [json.loads(one)["headers"]["argsrepr"] for one in redis.lrange(messages, 0, -1)] == [
-        f"['{id}']"
-    ]
+        assert redis.llen(keys.MESSAGES + "short") == 3
 
 
-def test_a_message_is_json_that_holds_only_an_id_and_no_other_kind_is_read(backend, redis):
-    id = backend.work.submit(order(payload=b'"a cell"')).id
+def test_a_message_is_json_that_holds_only_a_queue_and_no_other_kind_is_read(backend, redis):
+    backend.work.submit(order(payload=b'"a cell"'))
     message = json.loads(redis.lindex(keys.MESSAGES + "short", 0))
-    assert json.loads(b64decode(message["body"]))[:2] == [[id], {}]
+    assert json.loads(b64decode(message["body"]))[:2] == [["short"], {}]
     assert backend.broker.celery.conf.accept_content == ["json"]
 
 
-def test_a_lost_message_is_noticed_in_a_queue_that_never_empties(backend, redis):
-    messages = keys.MESSAGES + "short"
-    lost, later, _ = (backend.work.submit(order()).id for _ in range(3))
-    redis.zadd(keys.QUEUED + "short", {lost: 1_000})
-    redis.rpop(messages, 2)
-    backend.work.claim(later, "token")
+def test_work_whose_worker_died_before_its_claim_gets_another_turn(backend):
+    id = backend.work.submit(order()).id
+    assert [backend.work.next_turn("short") for _ in range(2)] == [id, None]
     backend.work.send_missing_messages()
-    assert lost in redis.lindex(messages, 0)
-    assert redis.llen(messages) == 2
+    assert backend.work.next_turn("short") == id
+
+
+def test_tenants_take_turns_and_so_do_the_kinds_of_one(backend, redis):
+    store = backend.work
+    first, cancelled, second, third = (store.submit(order()).id for _ in range(4))
+    check, gone = store.submit(order(kind="check")).id, store.submit(order(tenant="gone")).id
+    theirs, their_next = (store.submit(order(tenant="globex")).id for _ in range(2))
+    store.cancel(cancelled)
+    store.cancel(gone)
+    turns = list(iter(lambda: store.next_turn("short"), None))
+    assert turns == [first, check, theirs, second, their_next, third]
+    for id in [*turns, cancelled, gone]:
+        store.delete(id)
+    assert leftovers(backend, redis) == []
 
 
 def test_cancelling_is_final_and_stops_the_worker(backend):
@@ -235,14 +243,28 @@ def test_work_of_another_tenant_or_kind_is_not_found(backend, tenant, kind):
 
 
 def test_data_of_another_format_is_refused(backend, redis):
-    redis.set(keys.FORMAT, "2")
-    with pytest.raises(SetupError, match="format 2"):
+    redis.set(keys.FORMAT, "99")
+    with pytest.raises(SetupError, match="format 99"):
         connect(backend.settings)
 
 
 def test_a_role_that_started_before_redis_leaves_another_format_alone(backend, redis):
-    redis.set(keys.FORMAT, "2")
+    redis.set(keys.FORMAT, "99")
     with pytest.raises(Unavailable, match="another release"):
         backend.work.submit(order())
-    assert "format 2" in obstacles(backend)[0]
+    assert "format 99" in obstacles(backend)[0]
     assert leftovers(backend, redis) == []
+
+
+def test_by_default_several_tenants_share_the_disk_equally(make_backend, tmp_path):
+    assert make_backend(api_keys="acme:a,acme:b").files.quota() is None
+    quota = make_backend(api_keys="acme:a,globex:g", min_free_bytes=0).files.quota()
+    assert quota == pytest.approx(shutil.disk_usage(tmp_path).free / 2, rel=0.05)
+
+
+def test_the_rights_that_are_checked_cover_every_command_of_the_scripts():
+    store = Path(rights.__file__).parent
+    sources = [*store.glob("lua/*.lua"), store / "updates.py"]
+    text = "".join(path.read_text() for path in sources)
+    called = set(re.findall(r"""(?:redis\.call|_write)\(['"]([A-Z]+)""", text))
+    assert called == {call.split()[0] for call in rights.IN_SCRIPTS}

@@ -131,3 +131,12 @@ def test_which_urls_the_setting_lists():
             check_allowed(settings, url, "field")
     with pytest.raises(ValidationError, match="no scheme"):
         Settings(outbound_hosts="https://any.test")
+
+
+@pytest.mark.parametrize("listed", ["Bücher.test", "xn--bcher-kva.test:80"])
+@pytest.mark.parametrize("url", ["http://bücher.test/", "http://xn--bcher-kva.test/"])
+def test_both_spellings_of_an_international_name_match(listed, url):
+    settings = Settings(outbound_hosts=f"{listed},उदाहरण.test")
+    check_allowed(settings, url, "field")
+    with pytest.raises(InputError):
+        check_allowed(settings, "http://bucher.test/", "field")

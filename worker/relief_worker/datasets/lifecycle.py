@@ -77,7 +77,7 @@ def add(backend: Backend, tenant: str, id: str, table: Path, dataset: bytes, not
     for field, json in {"dataset": dataset, "notes": notes}.items():
         value, keep = backend.files.put_document(f"{id}/{field}.json", json)
         update += keep + updates.put(keys.DATASET + id, tenant=tenant, **{field: value})
-    backend.database.apply(update)
+    backend.files.apply(update + backend.files.within_quota(tenant))
 
 
 def _field(backend: Backend, tenant: str, id: str, field: str) -> bytes:

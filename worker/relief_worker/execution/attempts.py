@@ -12,12 +12,13 @@ from typing import TypeAlias
 from structlog.contextvars import bound_contextvars
 
 from relief_core.errors import InputError
-from relief_core.runtime.run import Run, all_cores
-from relief_worker.errors import DatabaseDown, DiskFull, StorageDown, Unavailable
-from relief_worker.execution.heartbeat import Heartbeat, Stopped, draining
+from relief_core.runtime.run import Run
+from relief_worker.errors import Damaged, DatabaseDown, DiskFull, StorageDown, Unavailable
+from relief_worker.execution.heartbeat import Heartbeat, Stopped, pool
 from relief_worker.logs import log
 from relief_worker.store import keys, updates
 from relief_worker.store.backend import Backend
+from relief_worker.store.broker import Queue
 from relief_worker.store.updates import NOTHING, Stale, Update
 from relief_worker.store.work import Status, Work
 
@@ -40,16 +41,16 @@ class Attempt:
         self.work = work
         self.token = token
         self.heartbeat = Heartbeat(self._renew)
-        self.run = Run(backend.settings.threads or all_cores(), self._report)
+        self.run = Run(backend.settings.threads, self._report)
         self.on_beat: list[Callable[[], object]] = []
         self._progress = 0.0
         self._recent = deque([(time.monotonic(), 0.0)], maxlen=120)
 
     def payload(self) -> bytes:
-        return self.backend.files.document(self.work.payload)
+        return self.heartbeat.patiently(lambda: self.backend.files.document(self.work.payload))
 
-    def release(self) -> None:
-        self.backend.work.release(self.work.id, self.token)
+    def release(self, queue: Queue | None = None) -> None:
+        self.backend.work.release(self.work.id, self.token, queue)
 
     def succeed(self, outcome: Completion) -> None:
         name = f"{self.work.id}/result-{self.token}.json"
@@ -77,7 +78,7 @@ class Attempt:
         self._progress = max(self._progress, min(float(fraction), 1.0))
 
     def _renew(self) -> bool:
-        if draining.value:
+        if pool.draining.value:
             self.release()
             return False
         for also in self.on_beat:
@@ -121,7 +122,7 @@ def _see_through(attempt: Attempt, handler: Handler) -> None:
 
 
 def _explain(error: Exception) -> str:
-    if isinstance(error, InputError | DiskFull):
+    if isinstance(error, InputError | DiskFull | Damaged):
         return str(error)
     if isinstance(error, MemoryError):
         return "The worker ran out of memory. Score fewer rows or features, or give it more."

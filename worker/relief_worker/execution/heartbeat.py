@@ -4,20 +4,24 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.sharedctypes import RawValue
 from threading import Event, Thread
+from types import SimpleNamespace
 from typing import Self, TypeVar
+
+from billiard.sharedctypes import RawValue
 
 from relief_worker.errors import DatabaseDown, Unavailable
 from relief_worker.logs import log
+from relief_worker.store.presence import new_node
 
 Reply = TypeVar("Reply")
 
 BEAT_SECONDS = 0.5
 GRACE_SECONDS = 1.0
 
-# In memory that a worker shares with its pool. Set when the worker has been asked to stop.
-draining = RawValue("b", 0)
+# What a worker shares with its processes: its name, whether it has been asked to stop, and whether
+# any of them has taken a message.
+pool = SimpleNamespace(node=new_node(), draining=RawValue("b", 0), has_run=RawValue("b", 0))
 
 
 class Stopped(Exception):
@@ -58,8 +62,8 @@ class Heartbeat:
             try:
                 self._lost = not self._renew()
             except Unavailable:
-                self._lost = bool(draining.value)
+                self._lost = bool(pool.draining.value)
         if not self._finished.wait(GRACE_SECONDS):
-            # Native code cannot be interrupted. The pool forks a new, warm process at once.
+            # Native code cannot be interrupted. The pool starts a new process at once.
             log.info("ending a process that did not stop in time")
             os._exit(1)

@@ -41,7 +41,7 @@ def check_allowed(settings: Settings, url: str | None, field: str) -> None:
         return
     parsed = httpx.URL(url)
     port = parsed.port or _USUAL_PORTS[parsed.scheme]
-    if settings.outbound.isdisjoint({(parsed.host, None), (parsed.host, port)}):
+    if settings.outbound.isdisjoint({(parsed.raw_host, None), (parsed.raw_host, port)}):
         raise InputError(
             f"`{field}` points to '{parsed.netloc.decode()}', which is not in "
             "RELIEF_OUTBOUND_HOSTS. Add it there and restart the service, or use a listed host."

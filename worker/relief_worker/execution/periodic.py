@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from threading import Event, Thread
 
-from relief_worker.errors import DiskFull, Unavailable
+from relief_worker.errors import DiskFull, SetupError, Unavailable
 from relief_worker.logs import log
 
 
@@ -16,6 +16,8 @@ def repeat(chore: Callable[[], object], seconds: float, stop: Event) -> Thread:
                 chore()
             except (Unavailable, DiskFull, FileNotFoundError) as error:
                 log.warning("chore put off", cause=type(error).__name__)
+            except SetupError as error:
+                log.error(str(error))
             except Exception:
                 log.exception("chore failed")
             stop.wait(seconds)

@@ -7,10 +7,13 @@ Losing any of them, the owner too, therefore costs only the shard that it was co
 
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
+
+import numpy as np
 
 from relief_core.data.table import Floats
-from relief_worker.execution.heartbeat import Heartbeat, Stopped, draining
+from relief_worker.errors import Damaged
+from relief_worker.execution.heartbeat import Heartbeat, Stopped, pool
 from relief_worker.logs import log
 from relief_worker.store.backend import Backend
 from relief_worker.store.shards import Shards
@@ -24,7 +27,7 @@ class Participant:
     def __init__(self, backend: Backend, id: str, heartbeat: Heartbeat) -> None:
         self.heartbeat = heartbeat
         self._id = id
-        self._shards = Shards(backend, id, is_owner=isinstance(self, Owner))
+        self._shards = Shards(backend, id, pool.node, is_owner=isinstance(self, Owner))
         self._joined = False
         self._computing = False
 
@@ -41,7 +44,8 @@ class Participant:
             finished, shard = taken
             report(finished / count)
             if finished == count:
-                return self._add_up(name, count)
+                # In shard order, so that the sum does not depend on who computed what.
+                return reduce(np.add, (self._sums(name, one, compute) for one in range(count)))
             if shard < 0:
                 time.sleep(POLL_SECONDS)
                 continue
@@ -62,16 +66,16 @@ class Participant:
         self._joined = True
         return self._shards.join()
 
-    def _add_up(self, name: str, count: int) -> Floats:
-        """In shard order, so that the sum does not depend on who computed what."""
-        shards = self.heartbeat.patiently(partial(self._shards.finished, name, count))
-        if shards is None:
+    def _sums(self, name: str, shard: int, compute: Callable[[int], Floats]) -> Floats:
+        self.heartbeat.check()
+        try:
+            sums = self.heartbeat.patiently(partial(self._shards.sums, name, shard))
+        except Damaged:
+            log.warning("computing a damaged shard again", work_id=self._id)
+            return compute(shard)
+        if sums is None:
             raise Stopped
-        total = next(shards)
-        for sums in shards:
-            self.heartbeat.check()
-            total += sums
-        return total
+        return sums
 
 
 class Owner(Participant):
@@ -90,7 +94,7 @@ class Helper(Participant):
         self._others_wait = False
 
     def renew(self) -> bool:
-        if draining.value:
+        if pool.draining.value:
             self.leave()
             return False
         reply = self._join()

@@ -95,7 +95,7 @@ def order(
         payload=payload.model_dump_json(exclude_unset=True).encode(),
         seconds=cost.seconds,
         summary=json.dumps(summary),
-        on_submit=keep,
+        on_submit=keep + backend.files.within_quota(tenant),
         on_end=on_end,
         on_delete=on_delete,
     )

@@ -6,7 +6,7 @@ from relief_core.data.table import ColumnType, Table
 from relief_core.errors import InputError
 from relief_core.reading.limits import TooLarge
 from relief_worker.datasets.sources import RequestedTable
-from relief_worker.errors import NotFound, TooBusy
+from relief_worker.errors import NotFound, OverQuota, TooBusy
 from relief_worker.monitors import records
 from relief_worker.monitors.changes import Change
 from relief_worker.monitors.models import Batch, BatchRequest, LabelsRequest
@@ -61,7 +61,7 @@ def add(
     n_rows, n_labelled = source.table.n_rows, int(schema.has_label(source.table).sum())
     _check_room(backend, record, source)
     file = f"{monitor_id}/{id}"
-    keep = backend.files.put_table(file, source.table)
+    keep = backend.files.put_table(file, source.table) + backend.files.within_quota(tenant)
 
     def once(record: Record) -> Batch:
         if first := _repeated(backend, record, idempotency):
@@ -82,7 +82,7 @@ def add(
 
     try:
         return records.change(backend, tenant, monitor_id, once)
-    except (NotFound, InputError):
+    except (NotFound, InputError, OverQuota):
         backend.files.abandon(keep)
         raise
 

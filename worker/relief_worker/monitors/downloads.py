@@ -95,4 +95,6 @@ async def _fetch(backend: Backend, url: str, headers: dict[str, str], target: Pa
                 await to_thread(file.write, chunk)
 
 
-DOWNLOADS = Outbox(keys.DOWNLOADS, download, lambda backend, id: backend.work.wake(id))
+DOWNLOADS = Outbox(
+    keys.DOWNLOADS, download, lambda backend, id: backend.work.send_missing_messages()
+)

@@ -13,7 +13,7 @@ from relief_worker.monitors.failures import count_failures
 from relief_worker.monitors.lifecycle import purge_deleted
 from relief_worker.monitors.scheduler import start_due_checks
 from relief_worker.store.backend import Backend
-from relief_worker.store.presence import announce
+from relief_worker.store.presence import announce, new_node
 from relief_worker.webhooks.sending import outbox
 
 DELIVERIES = outbox(JobEvent.of)
@@ -26,11 +26,13 @@ def run_beat(backend: Backend) -> None:
         signal.signal(ending, lambda *_: stop.set())
     # Each has a thread of its own, so a slow one delays no other. Each must be safe to run twice.
     chores: list[Callable[[], None]] = [
-        partial(announce, backend, "beat"),
+        backend.database.check_format,
+        partial(announce, backend, "beat", new_node()),
         backend.work.reclaim_lapsed,
         backend.work.send_missing_messages,
         backend.work.delete_expired,
         backend.files.collect_garbage,
+        backend.files.record_old_files,
         partial(start_due_checks, backend),
         partial(count_failures, backend),
         partial(purge_deleted, backend),

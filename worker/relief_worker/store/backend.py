@@ -29,7 +29,7 @@ def connect(settings: Settings) -> Backend:
         # No request to S3 here: its client's threads would not survive the worker's fork.
         backend.files.bucket.tidy()
         backend.files.check_room()
-    except (OSError, ValueError, BaseError) as error:
+    except (OSError, TypeError, ValueError, BaseError) as error:
         raise SetupError(
             "RELIEF_REDIS_URL, RELIEF_STORAGE_URL or RELIEF_DATA_DIR cannot be used: "
             f"{getattr(error, 'strerror', None) or type(error).__name__}."
@@ -37,7 +37,13 @@ def connect(settings: Settings) -> Backend:
     except DiskFull as error:
         log.warning(str(error))
     try:
+        backend.database.check_rights()
         backend.database.check_format()
+        if not backend.database.may_announce():
+            log.warning(
+                "The user in RELIEF_REDIS_URL has no right to the channel relief:ended, so ?wait= "
+                "answers up to a second late. Give it the ACL rule &relief:*"
+            )
     except Unavailable as error:
         log.warning(str(error))
     return backend

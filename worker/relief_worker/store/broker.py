@@ -1,32 +1,39 @@
-"""Celery, which carries ids to workers. The store, not Celery, makes sure that work is done."""
+"""Celery, which tells workers that work waits. The store makes sure that it is done."""
 
-import socket
-import ssl
 from typing import Any, Literal, TypeAlias
 
 from celery import Celery
 from kombu import Connection
 from kombu.exceptions import OperationalError
+from kombu.transport import redis
 from redis import RedisError
 
 from relief_worker.logs import log
 from relief_worker.store import keys
-from relief_worker.store.database import TIMEOUT_SECONDS
+from relief_worker.store.connections import pool_options
 
 Queue: TypeAlias = Literal["short", "long"]
 QUEUES: tuple[Queue, ...] = ("short", "long")
-# Gives a silent connection up after 20 seconds. Not every system has all three options.
-_KEEPALIVE = {
-    getattr(socket, name): value
-    for name, value in {"TCP_KEEPIDLE": 5, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3}.items()
-    if hasattr(socket, name)
-}
 
 
-def _celery_url(redis_url: str) -> str:
-    if redis_url.startswith("unix://"):
-        return redis_url.replace("unix://", "redis+socket://", 1).replace("?db=", "?virtual_host=")
-    return redis_url
+class _Channel(redis.Channel):
+    """kombu reads a URL by rules of its own, so it is given our connections instead."""
+
+    # Beside ours, so that one ACL pattern covers all keys.
+    keyprefix_queue = keys.CELERY + "binding:%s"
+    keyprefix_binding_permanent = keys.CELERY + "permanent:%s"
+    keyprefix_binding_deadlines = keys.CELERY + "deadlines"
+
+    def _connparams(self, asynchronous: bool = False) -> dict[str, Any]:
+        connection: Any = self.connection
+        options = pool_options(connection.client.transport_options["url"])
+        self.connection_class = options["connection_class"]
+        watched = super()._connparams(asynchronous)["connection_class"]  # type: ignore[misc]
+        return {"db": 0, **options, "connection_class": watched}
+
+
+class Transport(redis.Transport):
+    Channel = _Channel
 
 
 class _EagerConnection(Connection):
@@ -42,8 +49,8 @@ class Broker:
         self.celery = Celery("relief", set_as_current=False)
         self.celery.amqp.Connection = _EagerConnection
         self.celery.conf.update(
-            broker_url=_celery_url(redis_url),
-            broker_use_ssl=redis_url.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
+            broker_url="redis://RELIEF_REDIS_URL",  # only what Celery's log calls it
+            broker_transport=f"{__name__}:Transport",
             broker_connection_max_retries=None,
             broker_connection_retry_on_startup=True,
             broker_channel_error_retry=True,
@@ -52,11 +59,7 @@ class Broker:
                 "ack_emulation": False,
                 "priority_steps": [0],
                 "max_retries": 0,
-                "socket_timeout": TIMEOUT_SECONDS,
-                "socket_connect_timeout": TIMEOUT_SECONDS,
-                # kombu turns these off, and would wait for ever on a host that has vanished.
-                "socket_keepalive": True,
-                "socket_keepalive_options": _KEEPALIVE,
+                "url": redis_url,
             },
             accept_content=["json"],
             task_ignore_result=True,
@@ -69,9 +72,9 @@ class Broker:
             worker_prefetch_multiplier=1,
         )
 
-    def send(self, task: str, id: str, queue: Queue) -> None:
+    def send(self, task: str, argument: str, queue: Queue) -> None:
         """Never fails: a message that was not sent is one more that the sweep finds missing."""
         try:
-            self.celery.send_task(task, [id], queue=keys.MESSAGES + queue, ignore_result=True)
+            self.celery.send_task(task, [argument], queue=keys.MESSAGES + queue, ignore_result=True)
         except (OperationalError, RedisError, OSError):
-            log.warning("message not sent", work_id=id)
+            log.warning("message not sent", queue=queue)

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Protocol
 from urllib.parse import unquote, urlsplit
 
@@ -20,6 +19,7 @@ from obstore.store import S3Store
 
 from relief_worker.errors import StorageDown
 from relief_worker.settings import Settings
+from relief_worker.store.scratch import temporary_folder
 
 CACHE_IDLE_SECONDS = 3600
 
@@ -30,6 +30,13 @@ class Bucket(Protocol):
 
     def path(self, name: str) -> Path:
         """A local path to read the file from. Raises FileNotFoundError."""
+
+    def refetch(self, name: str) -> Path:
+        """`path`, after replacing a local copy."""
+
+    def names(self) -> list[str]: ...
+
+    def free_bytes(self) -> int | None: ...
 
     def delete(self, name: str) -> None:
         """Deletes a file, or a folder with all that is in it."""
@@ -76,6 +83,16 @@ class LocalBucket:
         (self.root / name).stat()
         return self.root / name
 
+    def refetch(self, name: str) -> Path:
+        return self.path(name)
+
+    def names(self) -> list[str]:
+        paths = (Path(folder, file) for folder, _, files in os.walk(self.root) for file in files)
+        return [str(path.relative_to(self.root)) for path in paths]
+
+    def free_bytes(self) -> int | None:
+        return shutil.disk_usage(self.root).free
+
     def delete(self, name: str) -> None:
         target = self.root / name
         with suppress(FileNotFoundError):
@@ -99,7 +116,14 @@ class LocalBucket:
 def _reaching_s3() -> Iterator[None]:
     try:
         yield
-    except BaseError as error:
+    except (BaseError, FileNotFoundError) as error:
+        if "NoSuchBucket" in str(error):
+            raise StorageDown(
+                "Object storage has no bucket of the name in RELIEF_STORAGE_URL. Create it, or "
+                "correct the name."
+            ) from error
+        if isinstance(error, FileNotFoundError):
+            raise
         raise StorageDown(
             "Object storage does not answer, or refuses this service. "
             "Check RELIEF_STORAGE_URL and the AWS_* variables."
@@ -138,17 +162,25 @@ class S3Bucket:
         try:
             os.utime(self._cache.root / name)
         except FileNotFoundError:
-            self._download(name)
+            self.refetch(name)
         return self._cache.root / name
 
-    def _download(self, name: str) -> None:
-        with TemporaryDirectory(dir=self._scratch) as folder, _reaching_s3():
+    def refetch(self, name: str) -> Path:
+        with temporary_folder(self._scratch) as folder, _reaching_s3():
             copy = Path(folder, "download")
             with copy.open("wb") as file:
                 file.writelines(self._store.get(name).stream())
                 file.flush()
                 os.fsync(file.fileno())
             self._cache.put(name, copy)
+        return self._cache.root / name
+
+    def names(self) -> list[str]:
+        with _reaching_s3():
+            return [found["path"] for found in self._store.list().collect()]
+
+    def free_bytes(self) -> int | None:
+        return None
 
     def delete(self, name: str) -> None:
         with _reaching_s3():

@@ -9,18 +9,16 @@ from datetime import datetime
 from importlib.resources import files
 from typing import Any
 
-from redis import Redis, exceptions
-from redis.asyncio import Redis as AsyncRedis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
+from redis import ConnectionPool, Redis, exceptions
+from redis import asyncio as aio
+from redis.asyncio.connection import parse_url
 
-from relief_worker.errors import DatabaseDown, DatabaseFull, SetupError, Unavailable
-from relief_worker.store import clock, keys
+from relief_worker.errors import DatabaseDown, DatabaseFull, OverQuota, SetupError, Unavailable
+from relief_worker.store import clock, keys, rights
+from relief_worker.store.connections import pool_options
 from relief_worker.store.updates import NOTHING, Stale, Update
 
-FORMAT_VERSION = "1"
-TIMEOUT_SECONDS = 3
-_OUTAGES = (exceptions.ConnectionError, exceptions.TimeoutError, exceptions.ReadOnlyError)
+FORMAT_VERSION = "2"
 
 
 def new_id(kind: str) -> str:
@@ -38,6 +36,8 @@ def _scripts() -> dict[str, str]:
     names = "".join(
         f"local {name} = '{value}'\n" for name, value in constants.items() if name.isupper()
     )
+    calls = json.dumps([call.replace("@", keys.PROBE).split() for call in rights.IN_SCRIPTS])
+    names += f"local CALLS = {calls.replace('[', '{').replace(']', '}')}\n"
     prelude = names + sources.pop("prelude")
     return {name: prelude + source for name, source in sources.items()}
 
@@ -50,7 +50,9 @@ def _own_errors() -> Iterator[None]:
         raise DatabaseFull(
             "Redis is full. Delete jobs or datasets, or raise its maxmemory."
         ) from error
-    except _OUTAGES as error:
+    except exceptions.AuthenticationError as error:
+        raise DatabaseDown("Redis refuses the user or password in RELIEF_REDIS_URL.") from error
+    except (exceptions.ConnectionError, exceptions.TimeoutError) as error:
         raise DatabaseDown(
             "Redis does not answer or takes no writes. Try again shortly, and check that it runs."
         ) from error
@@ -63,15 +65,9 @@ class Database:
 
     def __init__(self, url: str) -> None:
         self._url = url
-        # No retries: a request should hear at once that Redis is down, and workers have their own.
-        self._redis: Any = Redis.from_url(
-            url,
-            decode_responses=True,
-            protocol=2,
-            socket_timeout=TIMEOUT_SECONDS,
-            socket_connect_timeout=TIMEOUT_SECONDS,
-            retry=Retry(NoBackoff(), 0),
-        )
+        pool = ConnectionPool(**pool_options(url), decode_responses=True)
+        pool.connection_class(**pool.connection_kwargs)  # refuses an unknown option now
+        self._redis: Any = Redis.from_pool(pool)
         self._scripts = {name: self._redis.register_script(lua) for name, lua in _scripts().items()}
 
     def close(self) -> None:
@@ -92,6 +88,12 @@ class Database:
             reply = self._scripts[script](args=[json.dumps({**arguments, **vars(update)})])
         if reply == "stale":
             raise Stale
+        if reply == "over quota":
+            raise OverQuota(
+                f"This would take you past your {update.quotas[0][1] / 1e6:,.1f} MB of storage "
+                "(RELIEF_MAX_STORED_BYTES). Delete datasets, jobs or monitors. GET /v1/usage "
+                "shows what you use."
+            )
         return reply
 
     def apply(self, update: Update) -> None:
@@ -164,20 +166,48 @@ class Database:
 
     async def endings(self) -> AsyncIterator[str]:
         """The id of each piece of work as it ends, until the connection breaks."""
-        redis = AsyncRedis.from_url(
-            self._url, decode_responses=True, protocol=2, socket_timeout=None
-        )
+        options: dict[str, Any] = {
+            **parse_url(self._url),
+            "protocol": 2,
+            "socket_timeout": None,
+            "decode_responses": True,
+        }
+        redis = aio.Redis.from_pool(aio.ConnectionPool(**options))
         with suppress(exceptions.RedisError, OSError):
             async with redis, redis.pubsub(ignore_subscribe_messages=True) as subscription:
                 await subscription.subscribe(keys.ENDED)
                 async for message in subscription.listen():
                     yield message["data"]
 
+    def check_rights(self) -> None:
+        if denied := self._denied(rights.ELSEWHERE + rights.IN_SCRIPTS):
+            raise SetupError(
+                f"The user in RELIEF_REDIS_URL may not call {', '.join(denied[:5])}. "
+                "Give it the ACL rules: ~relief:* &relief:* +@all"
+            )
+
+    def may_announce(self) -> bool:
+        return not self._denied([f"PUBLISH {keys.ENDED} -"])
+
+    def _denied(self, calls: list[str]) -> list[str]:
+        key = f"{keys.PROBE}:{secrets.token_hex(8)}"
+        with _own_errors(), self._redis.pipeline(transaction=False) as pipeline:
+            for call in calls:
+                pipeline.execute_command(*call.replace("@", key).split())
+            replies = zip(calls, pipeline.execute(raise_on_error=False), strict=True)
+        return [
+            call.split()[0]
+            for call, reply in replies
+            if isinstance(reply, exceptions.NoPermissionError)
+        ]
+
     def check_format(self) -> None:
-        """It writes, so it also shows whether Redis takes writes."""
+        """Upgrades an older format. It writes, so it also shows whether Redis takes writes."""
+        if self._call("GET", keys.FORMAT) == "1":
+            self.run("upgrade", upgrading=True)
         self._call("SETNX", keys.FORMAT, FORMAT_VERSION)
         if (found := self._call("GET", keys.FORMAT)) != FORMAT_VERSION:
             raise SetupError(
-                f"The stored data has format {found}, and this release reads format "
+                f"The stored data has format {found}, and this release reads up to format "
                 f"{FORMAT_VERSION}. Run the release that wrote it, or use an empty Redis."
             )

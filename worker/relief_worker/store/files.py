@@ -2,24 +2,24 @@
 
 A file is listed as garbage before it is written, and taken off that list by the same atomic update
 that first refers to it. Its name starts with the id of its owner, whose deletion takes it along.
+That update also enters its size and checksum in the owner's ledger, and every read verifies them.
 """
 
-import os
 import shutil
-import time
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from relief_core.data.table import Table
-from relief_worker.errors import DiskFull, Unavailable
+from relief_worker.errors import Damaged, DiskFull, OverQuota, Unavailable
 from relief_worker.settings import Settings
 from relief_worker.store import keys, updates
 from relief_worker.store.buckets import Bucket, open_bucket
 from relief_worker.store.database import Database
+from relief_worker.store.scratch import delete_abandoned, temporary_folder
 from relief_worker.store.tables import load_table, save_table
 from relief_worker.store.updates import NOTHING, Stale, Update
 
@@ -28,8 +28,25 @@ INLINE_BYTES = 32 * 2**10
 CACHED_TABLE_BYTES = 8 * 2**20
 _FILE_MARK = "@"
 
+
 # Only small tables are kept open: an open table holds on to its disk space after it is deleted.
-_load_small_table = lru_cache(maxsize=16)(load_table)
+@lru_cache(maxsize=16)
+def _load_small_table(path: Path, inode: int) -> Table:
+    """A file that was fetched again or restored has another inode."""
+    return load_table(path)
+
+
+def _ledger(name: str) -> str:
+    return keys.FILES + name.partition("/")[0]
+
+
+def _digest(path: Path) -> tuple[str, str]:
+    """Its size and CRC-32. It is not mapped, as a map of a shrinking file kills its reader."""
+    size = checksum = 0
+    with path.open("rb", buffering=0) as file:
+        while chunk := file.read(2**20):
+            size, checksum = size + len(chunk), zlib.crc32(chunk, checksum)
+    return str(size), f"{checksum:08x}"
 
 
 class Files:
@@ -47,19 +64,38 @@ class Files:
         if shutil.disk_usage(self._scratch).free - needed < self._settings.min_free_bytes:
             raise DiskFull("The disk is full. Delete datasets or jobs, or give it more room.")
 
+    def stored_bytes(self, tenant: str) -> int:
+        return int(self._database.field(keys.USAGE, tenant) or 0)
+
+    def quota(self) -> int | None:
+        """By default, several tenants get equal shares of the room that storage has for them."""
+        tenants = len(set(self._settings.tenants_by_key.values()))
+        if self._settings.max_stored_bytes or tenants < 2:
+            return self._settings.max_stored_bytes
+        if (free := self.bucket.free_bytes()) is None:
+            return None
+        used = sum(map(int, self._database.record(keys.USAGE).values()))
+        return max(free + used - self._settings.min_free_bytes, 0) // tenants
+
+    def within_quota(self, tenant: str) -> Update:
+        """Makes an update raise `OverQuota` if, with its files, the tenant would store too much."""
+        quota = self.quota()
+        return NOTHING if quota is None else Update(quotas=((tenant, quota),))
+
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A local folder that is deleted afterwards."""
         self.check_room()
-        with TemporaryDirectory(dir=self._scratch) as folder:
-            yield Path(folder)
+        with temporary_folder(self._scratch) as folder:
+            yield folder
 
     def put(self, name: str, source: Path) -> Update:
         """Moves a file into storage. It stays only if the returned update is applied."""
         abandoned = self._database.now() + timedelta(seconds=ABANDONED_SECONDS)
         self._database.apply(updates.schedule(keys.GARBAGE, name, abandoned))
+        entry = Update(files=((name, *_digest(source)),))
         self.bucket.put(name, source)
-        return updates.unschedule(keys.GARBAGE, name)
+        return updates.unschedule(keys.GARBAGE, name) + entry
 
     def write(self, name: str, fill: Callable[[Path], object]) -> Update:
         """`put` for the file that `fill` makes."""
@@ -77,7 +113,20 @@ class Files:
         return _FILE_MARK + name, self.write(name, lambda path: path.write_bytes(json))
 
     def path(self, name: str) -> Path:
-        return self.bucket.path(name)
+        """A local path to a file that is as it was written."""
+        entry = tuple(self._entry(name).split())
+        try:
+            path = self.bucket.path(name)
+            if entry and _digest(path) != entry and _digest(self.bucket.refetch(name)) != entry:
+                raise Damaged.of(name)
+        except FileNotFoundError:
+            if self._entry(name):  # so it was not deleted meanwhile
+                raise Damaged.of(name, "missing from this role's RELIEF_STORAGE_URL") from None
+            raise
+        return path
+
+    def _entry(self, name: str) -> str:
+        return self._database.field(_ledger(name), name)
 
     def document(self, value: str) -> bytes:
         if value.startswith(_FILE_MARK):
@@ -87,7 +136,7 @@ class Files:
     def table(self, name: str) -> Table:
         path = self.path(name)
         small = path.stat().st_size <= CACHED_TABLE_BYTES
-        return _load_small_table(path) if small else load_table(path)
+        return _load_small_table(path, path.stat().st_ino) if small else load_table(path)
 
     def discard(self, name: str) -> None:
         """Deletes a file or folder that is listed as garbage, or leaves that to the sweep."""
@@ -95,22 +144,22 @@ class Files:
             self._delete(name)
 
     def _delete(self, name: str) -> None:
+        self._database.run("forget_files", name=name)
         self.bucket.delete(name)
         self._database.apply(updates.unschedule(keys.GARBAGE, name))
 
     def apply(self, update: Update) -> None:
-        """Applies an update or, if it is stale, deletes the files that it would have kept."""
+        """Applies an update or, if it is refused, deletes the files that it would have kept."""
         try:
             self._database.apply(update)
-        except Stale:
+        except (Stale, OverQuota):
             self.abandon(update)
             raise
 
     def abandon(self, update: Update) -> None:
         """Deletes the files that `update` would have kept, once it is certain not to run."""
-        for command in update.writes:
-            if command[:2] == ("ZREM", keys.GARBAGE):
-                self.discard(command[2])
+        for name, *_ in update.files:
+            self.discard(name)
 
     def collect_garbage(self) -> None:
         for name in self._database.due(keys.GARBAGE):
@@ -118,7 +167,18 @@ class Files:
 
     def tidy(self) -> None:
         """Frees this host's disk of what killed processes and the cache have left."""
-        for folder in os.scandir(self._scratch):
-            if time.time() - folder.stat().st_mtime > ABANDONED_SECONDS:
-                shutil.rmtree(folder, ignore_errors=True)
+        delete_abandoned(self._scratch)
         self.bucket.tidy()
+
+    def record_old_files(self) -> None:
+        """Enters the files of format 1 in the ledgers. Until then they are read unverified."""
+        if not self._database.field(keys.UPGRADE, "files"):
+            return
+        for name in self.bucket.names():
+            with suppress(FileNotFoundError, Stale):
+                if not self._entry(name):
+                    entry = Update(files=((name, *_digest(path := self.bucket.path(name))),))
+                    self._database.apply(updates.expect(_ledger(name), **{name: ""}) + entry)
+                    if not path.exists():  # deleted meanwhile
+                        self._database.run("forget_files", name=name)
+        self._database.apply(updates.unset(keys.UPGRADE, "files"))

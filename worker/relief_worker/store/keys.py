@@ -4,8 +4,12 @@ Times are milliseconds on the Redis server's clock, so hosts need not agree on t
 """
 
 FORMAT = "relief:format"  # the version of this layout
+UPGRADE = "relief:upgrade"  # hash: what an upgrade has still to do in the background
+PROBE = "relief:probe"  # written for a moment, to learn what Redis allows
 METRICS = "relief:metrics"  # hash: series -> value
 GARBAGE = "relief:garbage"  # sorted set: file or folder -> when to delete it
+FILES = "relief:files:"  # + id of their owner. Hash: its tenant, and file -> size and CRC-32
+USAGE = "relief:usage"  # hash: tenant -> the bytes of its files
 LISTING = "relief:list:"  # + name. Sorted set of ids, which sort by age
 PRESENT = "relief:present:"  # + role. Sorted set: node -> when it counts as gone
 
@@ -16,8 +20,10 @@ WORK = "relief:work:"  # + id. Hash
 UNFINISHED = "relief:unfinished:"  # + tenant. Set of ids
 IDEMPOTENCY = "relief:idempotency:"  # + tenant:digest. Hash: id, fingerprint
 MESSAGES = "relief:messages:"  # + queue. Celery's list
-QUEUED = "relief:queued:"  # + queue. Sorted set: id -> when its message was sent
-REACHED = "relief:reached"  # sorted set: queue -> when the newest claimed message was sent
+CELERY = "relief:celery:"  # + what Celery notes about its queues
+QUEUED = "relief:queued:"  # + queue. Sorted set: id -> since when; 0 rests, -1 is parked
+LINE = "relief:line:"  # + queue:tenant:kind. Sorted set of the ids that await their turn
+ROTATION = "relief:rotation:"  # + queue. List of its lines, the next in turn first
 LEASES = "relief:leases"  # sorted set: id -> when its lease ends
 EXPIRY = "relief:expiry"  # sorted set: id -> when to delete it
 ENDED = "relief:ended"  # channel of ids

@@ -8,18 +8,20 @@ from relief_worker.store import keys, updates
 from relief_worker.store.backend import Backend
 from relief_worker.store.broker import QUEUES
 
-# Drawn before the pool forks, so all the slots of one worker share it.
-NODE = f"{socket.gethostname()}:{secrets.token_hex(6)}"
 LIFETIME_MILLISECONDS = 5_000
 
 
-def announce(backend: Backend, role: str) -> None:
+def new_node() -> str:
+    return f"{socket.gethostname()}:{secrets.token_hex(6)}"
+
+
+def announce(backend: Backend, role: str, node: str) -> None:
     """To be called every second. A worker's role is its queue."""
-    backend.database.run("announce", role=role, node=NODE, lifetime=LIFETIME_MILLISECONDS)
+    backend.database.run("announce", role=role, node=node, lifetime=LIFETIME_MILLISECONDS)
 
 
-def withdraw(backend: Backend, role: str) -> None:
-    backend.database.apply(updates.unschedule(keys.PRESENT + role, NODE))
+def withdraw(backend: Backend, role: str, node: str) -> None:
+    backend.database.apply(updates.unschedule(keys.PRESENT + role, node))
 
 
 def present(backend: Backend, role: str) -> list[str]:
@@ -40,6 +42,7 @@ def obstacles(backend: Backend) -> list[str]:
     """What would keep a job from running."""
     found = []
     try:
+        backend.database.check_rights()
         backend.database.check_format()
         found += [
             f"No worker takes {queue} jobs yet. A first start compiles for a minute or two; "

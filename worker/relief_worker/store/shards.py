@@ -1,7 +1,6 @@
 """Who takes part in a shared job, which shard each holds, and the sums of the finished ones."""
 
 import secrets
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -14,11 +13,11 @@ from relief_worker.store.backend import Backend
 class Shards:
     """One participant's view of one job."""
 
-    def __init__(self, backend: Backend, id: str, is_owner: bool) -> None:
+    def __init__(self, backend: Backend, id: str, node: str, is_owner: bool) -> None:
         self._backend = backend
         self._id = id
         self._is_owner = is_owner
-        self._name = f"{presence.NODE}/{secrets.token_hex(6)}"
+        self._name = f"{node}/{secrets.token_hex(6)}"
         self._run = partial(backend.database.run, id=id, participant=self._name)
 
     def join(self) -> str:
@@ -50,9 +49,7 @@ class Shards:
         if not self._run("shard_finish", keep, pass_name=name, shard=shard, file=file, by=by):
             files.abandon(keep)
 
-    def finished(self, name: str, count: int) -> Iterator[Floats] | None:
-        """The sums in shard order, or None if the job has ended."""
-        fields = (f"{name}#{shard}" for shard in range(count))
-        files = self._backend.database.fields(keys.SHARDS + self._id, *fields)
-        paths = map(self._backend.files.path, files)
-        return (np.load(path, allow_pickle=False) for path in paths) if all(files) else None
+    def sums(self, name: str, shard: int) -> Floats | None:
+        """Of a finished shard. None if the job has ended."""
+        file = self._backend.database.field(keys.SHARDS + self._id, f"{name}#{shard}")
+        return np.load(self._backend.files.path(file), allow_pickle=False) if file else None

@@ -17,6 +17,7 @@ from scipy import sparse
 from relief_core.data.packed import PackedMatrix
 from relief_core.data.table import Table
 from relief_core.reading.narrow import narrowed
+from relief_worker.errors import Damaged
 
 # Format 2 added packed matrices and annotations.
 FORMAT_VERSION = 2
@@ -47,7 +48,10 @@ def save_table(table: Table, path: Path) -> None:
 def load_table(path: Path) -> Table:
     """Maps the file into memory. The table stays valid if the file is then deleted."""
     with pa.memory_map(str(path)) as file:
-        batch = pa.ipc.open_file(file).get_batch(0)
+        try:
+            batch = pa.ipc.open_file(file).get_batch(0)
+        except (pa.ArrowInvalid, OSError):  # since before it had a checksum
+            raise Damaged.of(f"{path.parent.name}/{path.name}") from None
     about = json.loads(batch.schema.metadata[b"relief"])
     if about["version"] > FORMAT_VERSION:
         raise ValueError(

@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeAlias
 from pydantic import BaseModel, ConfigDict
 
 from relief_core.errors import InputError
-from relief_worker.errors import NotFound, TooBusy
+from relief_worker.errors import NotFound, OverQuota, TooBusy
 from relief_worker.logs import log
 from relief_worker.settings import Settings
 from relief_worker.store import clock, keys, updates
@@ -40,6 +40,7 @@ class Work(BaseModel):
     seconds: float
     request_id: str
     created_at: datetime
+    queue: Queue = "short"
     started_at: datetime | None = None
     finished_at: datetime | None = None
     expires_at: datetime | None = None
@@ -83,7 +84,7 @@ class Order:
 
 
 def parking(id: str, parked: bool = True) -> Update:
-    """Parked short work stays queued, and the sweep sends no message for it."""
+    """Parked short work stays queued, but out of line."""
     return Update((("ZADD", keys.QUEUED + "short", "XX", "-1" if parked else "0", id),))
 
 
@@ -112,11 +113,11 @@ class WorkStore:
         update = order.on_submit + keep_payload + updates.enlist(order.listing, order.id)
         try:
             reply = self._write(order, queue, payload, update)
-        except Stale:
+        except (Stale, OverQuota):
             self._files.abandon(update)
             raise
         if isinstance(reply, list):
-            self._broker.send("perform", order.id, queue)
+            self._broker.send("perform", queue, queue)
             return _parse(reply)
         self._files.abandon(update)
         if reply == "repeat" and (first := self.repeated(order.tenant, order.idempotency)):
@@ -186,6 +187,10 @@ class WorkStore:
         self._database.run("delete", id=id)
         self._files.discard(id)
 
+    def next_turn(self, queue: Queue) -> str | None:
+        """The work to claim. Tenants take turns, so a message stands for any work of its queue."""
+        return self._database.run("next_turn", queue=queue) or None
+
     def claim(self, id: str, token: str) -> Work | None:
         fields = self._database.run("claim", id=id, token=token, lease=self._lease)
         return _parse(fields) if fields else None
@@ -195,16 +200,12 @@ class WorkStore:
         state = {"progress": progress, "eta_seconds": eta_seconds, "lease": self._lease}
         return bool(self._database.run("renew", NOTHING, id=id, token=token, **state))
 
-    def release(self, id: str, token: str) -> None:
-        self._database.run("release", id=id, token=token)
+    def release(self, id: str, token: str, queue: Queue | None = None) -> None:
+        self._database.run("release", id=id, token=token, queue=queue or False)
 
     def commit(self, id: str, token: str, status: Status, update: Update) -> bool:
         """Ends the work and runs `update`, unless the lease is lost. Safe to repeat."""
         return bool(self._database.run("commit", update, id=id, token=token, status=status))
-
-    def wake(self, id: str) -> None:
-        """Spares work that is no longer parked the wait for the sweep."""
-        self._broker.send("perform", id, "short")
 
     def admit_large(self, id: str, most: int) -> bool:
         """Whether a large check may run, as one of at most so many."""
@@ -221,8 +222,8 @@ class WorkStore:
 
     def send_missing_messages(self) -> None:
         for queue in QUEUES:
-            for id in self._database.run("unsent", queue=queue, grace=self._lease // 3):
-                self._broker.send("perform", id, queue)
+            for _ in range(min(self._database.run("line_up", queue=queue), 500)):
+                self._broker.send("perform", queue, queue)
 
     def delete_expired(self) -> None:
         for id in self._database.due(keys.EXPIRY):

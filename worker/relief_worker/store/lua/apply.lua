@@ -1,2 +1,2 @@
-if is_stale() then return 'stale' end
-run(args.writes)
+if objection() then return objection() end
+apply_update()

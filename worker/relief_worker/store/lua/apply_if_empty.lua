@@ -1,4 +1,4 @@
 -- Returns a member of the set, or else applies the update.
 local member = redis.call('SRANDMEMBER', args.key)
 if member then return member end
-run(args.writes)
+apply_update()

@@ -3,9 +3,9 @@ if not holds_lease() then
   -- True when the attempt repeats a commit whose reply was lost.
   return field(args.id, 'committed_by') == args.token
 end
-if is_stale() then return 'stale' end
+if objection() then return objection() end
 
 finish(args.id, args.status)
 redis.call('HSET', WORK .. args.id, 'committed_by', args.token)
-run(args.writes)
+apply_update()
 return true

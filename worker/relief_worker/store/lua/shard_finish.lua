@@ -8,6 +8,6 @@ if redis.call('HSETNX', shards, name, args.file) == 1 then
   redis.call('HINCRBY', METRICS, 'shards_finished|by=' .. args.by, 1)
   -- A job that gets on is not what kills its workers, however many it outlives.
   redis.call('HDEL', WORK .. args.id, 'losses')
-  run(args.writes)
+  apply_update()
 end
 return redis.call('HGET', shards, name) == args.file
