@@ -1,100 +1,102 @@
 """False discoveries and power of a default job. Seeded, so every run prints the same rates.
 
-python -m benchmarks.calibration [--quick] [--only TEXT] [--draws N] [--data FOLDER] [--cost]
+python -m benchmarks.calibration [--quick] [--only PATTERN] [--draws N] [--data FOLDER] [--cost]
 """
 
 import argparse
+import re
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.calibration_cases import CASES, Case
+from benchmarks.calibration_public import COIN_FLIPS, DECOYS, PUBLIC_SETS, Decoy, PublicSet
+from relief_core import read_table
 from relief_core.data.table import Table
 from relief_core.job.plan import plan
 from relief_core.job.prepare import prepare
 from relief_core.job.request import ScoreRequest
 from relief_core.job.steps import score
-from relief_core.reading.limits import TableLimits
-from relief_core.reading.options import ReadOptions
-from relief_core.reading.read import read_file
 from relief_core.runtime.run import Run, all_cores
 from relief_core.stats.dependence import find_dependence
 from relief_core.stats.pairs import Pairs
 from relief_core.stats.significance import assess
 
-COIN_FLIPS = [f"coin{number}" for number in range(5)]
-MADELON = "28 48 64 105 128 153 241 281 318 336 338 378 433 442 451 453 455 472 475 493"
 COST_SHAPES = [(569, 30), (5_000, 200), (20_000, 50), (100_000, 15), (1_000_000, 15)]
 WIDEST_SHAPE = (2_350, 230_000)
 
 
-@dataclass(frozen=True)
-class PublicSet:
-    """A file whose real features are known. With `coins`, only added coin flips count as false."""
+class Rates(NamedTuple):
+    """The false discovery rate, the real features selected, and the draws that report a pair."""
 
-    file: str
-    target: str
-    real: list[str]
-    most_false: int
-    coins: bool = False
+    false: float
+    kept: float
+    paired: float
 
 
-PUBLIC_SETS = [
-    PublicSet("madelon.mat", "Y", [f"X{feature}" for feature in MADELON.split()], 4),
-    PublicSet("gametes_binary.tsv.gz", "class", ["P1", "P2"], 2),
-    PublicSet("gametes_regression.tsv.gz", "Class", ["M0P0", "M0P1"], 2),
-    PublicSet("gametes_missing.tsv.gz", "Class", ["M0P0", "M0P1"], 2),
-    PublicSet("gametes_mixed.tsv.gz", "Class", ["M0P0", "M0P1"], 2),
-    PublicSet("gametes_3class.txt", "Class", ["M0P0", "M0P1"], 2),
-    PublicSet("Telco-Customer-Churn.csv", "Churn", ["tenure", "Contract"], 0, coins=True),
-]
-
-
-def measure(case: Case, draws: int, run: Run) -> tuple[float, float]:
-    """The false discovery rate, and the mean number of real features selected."""
-    false_shares, kept = [], []
+def measure(case: Case, draws: int, run: Run) -> Rates:
+    outcomes = []
     for seed in range(draws):
         draw = case.draw(np.random.default_rng([seed, *case.name.encode()]))
-        selected = score(*draw.job(), run).selected
-        kept.append(len(set(selected) & set(draw.names[: draw.real])))
-        false_shares.append((len(selected) - kept[-1]) / max(len(selected), 1))
-    return float(np.mean(false_shares)), float(np.mean(kept))
+        ranking = score(*draw.job(), run)
+        selected = set(ranking.selected) - set(draw.columns)
+        kept = len(selected & set(draw.names[: draw.real]))
+        outcomes.append([(len(selected) - kept) / max(len(selected), 1), kept, bool(ranking.pairs)])
+    return Rates(*np.mean(outcomes, axis=0).tolist())
 
 
 def measure_public(known: PublicSet, path: Path, run: Run) -> tuple[int, int]:
     """The numbers of false and of real features selected."""
-    table = read_file(path, path.name, ReadOptions(), TableLimits()).table
+    table = read_table(path).table
     if known.coins:
         flips = np.random.default_rng(0).integers(0, 2, (table.n_rows, len(COIN_FLIPS)))
         table = Table([*table.names, *COIN_FLIPS], np.hstack([table.values, flips]), table.levels)
-    selected = set(score(table, ScoreRequest(target=known.target), run).selected)
+    request = ScoreRequest(target=known.target, exclude=known.exclude)
+    selected = set(score(table, request, run).selected)
     false = selected & set(COIN_FLIPS) if known.coins else selected - set(known.real)
     return len(false), len(selected & set(known.real))
 
 
+def measure_decoy(decoy: Decoy, path: Path, draws: int, run: Run) -> float:
+    """The share of draws in which the added column is selected."""
+    table, selected = read_table(path).table, 0
+    request = ScoreRequest(target=decoy.target, exclude=decoy.exclude)
+    for seed in range(draws):
+        cells = np.column_stack([table.values, decoy.draw(np.random.default_rng(seed), table)])
+        added = Table([*table.names, "decoy"], cells, table.levels)
+        selected += "decoy" in score(added, request, run).selected
+    return selected / draws
+
+
 def rate_rows(only: str, draws: int, run: Run) -> Iterator[list[str]]:
-    yield ["Case", "False discoveries", "At most", "Real features kept", "At least", "Met"]
-    yield ["---"] * 6
+    yield ["Case", "False discoveries", "Real features kept", "Any pair"]
+    yield ["---", *["--:"] * 3]
     for case in CASES:
-        if only in case.name:
-            false, kept = measure(case, draws, run)
-            power = [f"{kept:.2f}", f"{case.fewest_kept:g}"] if case.fewest_kept else ["", ""]
-            met = false <= case.most_false and kept >= case.fewest_kept
-            yield [case.name, f"{false:.1%}", f"{case.most_false:.0%}", *power, _met(met)]
+        if re.search(only, case.name):
+            false, kept, paired = measure(case, draws, run)
+            power = f"{kept:.2f}" if case.fewest_kept else ""
+            yield [case.name, f"{false:.1%}", power, f"{paired:.1%}"]
 
 
-def public_rows(folder: Path, run: Run) -> Iterator[list[str]]:
+def public_rows(folder: Path, only: str, draws: int, run: Run) -> Iterator[list[str]]:
     for known in PUBLIC_SETS:
-        false, kept = measure_public(known, folder / known.file, run)
-        figures = map(str, (false, known.most_false, kept, len(known.real)))
-        yield [known.file, *figures, _met(false <= known.most_false and kept == len(known.real))]
+        if re.search(only, known.file):
+            false, kept = measure_public(known, folder / known.file, run)
+            yield [known.file, str(false), f"{kept} of {len(known.real)}", ""]
+    for decoy in DECOYS:
+        if re.search(only, decoy.name):
+            yield [
+                decoy.name,
+                f"{measure_decoy(decoy, folder / decoy.file, draws, run):.1%}",
+                "",
+                "",
+            ]
 
 
 def cost_rows(shrink: int, run: Run) -> Iterator[list[str]]:
-    """The target: past 100,000 rows, ten times the rows take far less than ten times as long."""
     yield ["Table", "The test alone, ms"]
     yield ["---"] * 2
     rng = np.random.default_rng(0)
@@ -112,10 +114,6 @@ def cost_rows(shrink: int, run: Run) -> Iterator[list[str]]:
         yield [f"{size[0]:,} x {shape[1]:,}", f"{min(times) * 1e3:,.1f}"]
 
 
-def _met(met: bool) -> str:
-    return "yes" if met else "NO"
-
-
 def _show(rows: Iterator[list[str]]) -> None:
     for row in rows:
         print(f"| {' | '.join(row)} |", flush=True)
@@ -124,7 +122,7 @@ def _show(rows: Iterator[list[str]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="few draws, or small tables")
-    parser.add_argument("--only", default="", help="cases with this in their name")
+    parser.add_argument("--only", default="", help="cases whose name has this pattern")
     parser.add_argument("--draws", type=int, default=200)
     parser.add_argument("--data", type=Path, help="a folder with the public data sets")
     parser.add_argument("--cost", action="store_true", help="time the test instead")
@@ -134,9 +132,10 @@ def main() -> None:
     if arguments.cost:
         _show(cost_rows(100 if arguments.quick else 1, run))
         return
-    _show(rate_rows(arguments.only, 20 if arguments.quick else arguments.draws, run))
+    draws = 20 if arguments.quick else arguments.draws
+    _show(rate_rows(arguments.only, draws, run))
     if arguments.data:
-        _show(public_rows(arguments.data, run))
+        _show(public_rows(arguments.data, arguments.only, draws, run))
 
 
 if __name__ == "__main__":

@@ -57,6 +57,8 @@ def warm_up() -> None:
             body = {"target": "y", "algorithm": algorithm | {"sample": 8}}
             weigh(table, ScoreRequest.model_validate(body), run)
     score(labelled(random.normal(size=(40, 20))), ScoreRequest(target="y"), run)  # Many pairs.
+    levelled = labelled(random.integers(6, size=(60, 2)))
+    score(levelled, ScoreRequest(target="y", categorical=["0"], covariates=["1"]), run)
     for table in (untidy, thin):
         score(table, ScoreRequest(target="y"), run)
         check_drift(table, table, ScoreRequest(target="y"), DriftOptions(), run)

@@ -10,6 +10,7 @@ from relief_core.data.table import Floats, Indices, Table
 from relief_core.job.plan import plan
 from relief_core.job.prepare import prepare
 from relief_core.job.request import WeighRequest
+from relief_core.preparation.missing_codes import find_codes
 from relief_core.preparation.prepared import Prepared
 from relief_core.preparation.target import Target, Task
 from relief_core.runtime.run import Run
@@ -47,12 +48,16 @@ class PooledRows:
 
     def prepare(self, run: Run) -> Prepared:
         """With every row. One without a target borrows the first, which no test here reads."""
-        if self.labelled:
-            return prepare(plan(self.table, self.request), run)
+        if (
+            self.labelled
+            and len((planned := plan(self.table, self.request)).rows) == self.table.n_rows
+        ):
+            return prepare(planned, run)
         named = [name for name in (self.request.target, self.request.group) if name is not None]
         labels = self.table.take_columns([self.table.positions[name] for name in named])
         cells = labels.dense(np.arange(len(named)))
-        cells[np.isnan(cells[:, 0]), 0] = cells[0, 0]
+        codes = find_codes(cells[:, 0]) if self.request.blanks_codes else []
+        cells[np.isnan(cells[:, 0]) | np.isin(cells[:, 0], codes), 0] = cells[0, 0]
         return prepare(plan(self.table, self.request, Table(named, cells, labels.levels)), run)
 
 

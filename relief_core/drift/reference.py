@@ -19,6 +19,7 @@ from relief_core.job.plan import plan
 from relief_core.job.prepare import prepare
 from relief_core.job.request import WeighRequest
 from relief_core.job.steps import weigh
+from relief_core.preparation.missing_codes import find_codes
 from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.run import Run
 from relief_core.stats.dependence import find_dependence
@@ -105,7 +106,14 @@ class Reference:
         name = self.request.target
         if name not in window.positions:
             return np.full(window.n_rows, np.nan)
-        return concatenate([window], self.like.take_columns([self.like.positions[name]])).column(0)
+        position = self.like.positions[name]
+        targets = concatenate([window], self.like.take_columns([position])).column(0)
+        if position not in self.like.levels and self.request.blanks_codes:
+            known = np.r_[self.sample.column(self.sample.positions[name]), targets]
+            # A target that is mostly such a code is broken, and should be found so.
+            if (coded := np.isin(targets, find_codes(known))).mean() <= 0.5:
+                targets[coded] = np.nan
+        return targets
 
     def pool(self, window: Table) -> PooledRows:
         window = timeline.in_order(window, self.time)

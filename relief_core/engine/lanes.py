@@ -132,6 +132,7 @@ _define_operator([operator.sub, operator.isub], _arithmetic("sub"))
 _define_operator([operator.mul, operator.imul], _arithmetic("mul"))
 _define_operator([operator.truediv], _arithmetic("div"))
 _define_operator([operator.and_], lambda builder, a, b: builder.and_(a, b))
+_define_operator([operator.rshift], lambda builder, a, b: builder.lshr(a, b))
 _define_operator([min], _choice("<"))
 _define_operator([max], _choice(">"))
 for _function, _symbol in [

@@ -57,6 +57,9 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         Whether each column is selected.
     z_scores_, p_values_, q_values_ : ndarray
         Each column's test against noise. Set only if the test ran.
+    verdicts_ : ndarray
+        "related", "noise", "unclear" where these rows cannot tell, or None for a column left out.
+        Set only if the test ran.
     pairs_ : list
         The pairs of columns that say more together than apart, best first.
     dropped_in_round_ : ndarray
@@ -81,6 +84,7 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     z_scores_: Floats
     p_values_: Floats
     q_values_: Floats
+    verdicts_: NDArray[np.object_]
     gains_: Floats
     shortlist_: list[str]
     explained_: float
@@ -189,7 +193,7 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.task_, self.algorithm_ = weighed.prepared.target.task, weighed.algorithm
         self.selection_, self.validation_ = answer.selection, answer.validation
         self.stability_, self.comparison_ = answer.stability, answer.comparison
-        self._copy(significance, "z_scores", "p_values", "q_values")
+        self._copy(significance, "z_scores", "p_values", "q_values", "verdicts")
         self._copy(told, "shortlist", "explained", "effects", "stand_ins")
         self._copy(told and answer, "gains")
 

@@ -51,7 +51,11 @@ class Answer:
         if not len(self.choice.selected):
             message = f"The rule `{self.selection.rule}` selected no feature."
             if self.selection.rule in ("significant", "shortlist", "cross_validated"):
-                message += " None stands out from noise: their order may be chance."
+                message += (
+                    " These rows cannot tell whether any matters."
+                    if any(note.code == "unclear_features" for note in notes)
+                    else " None stands out from noise: their order may be chance."
+                )
             notes.append(Note(code="nothing_selected", message=message))
         return notes
 
@@ -116,6 +120,8 @@ class Answer:
             columns["z_score"] = significance.z_scores[order].tolist()
             columns["p_value"] = significance.p_values[order].tolist()
             columns["q_value"] = significance.q_values[order].tolist()
+            columns["verdict"] = significance.verdicts[order].tolist()
+            columns["evidence"] = significance.evidence[order].tolist()
         return [
             Feature.model_validate(dict(zip(columns, values, strict=True)))
             for values in zip(*columns.values(), strict=True)

@@ -54,7 +54,13 @@ def plan(table: Table, request: WeighRequest, labels: Table | None = None) -> Pl
     labels = labels or table
     rule = request.algorithm.rule
     target, rows, notes = read_target(
-        labels, request.target, request.task, rule.name, rule.tasks, request.categorical
+        labels,
+        request.target,
+        request.task,
+        rule.name,
+        rule.tasks,
+        request.categorical,
+        request.blanks_codes,
     )
     algorithm = request.algorithm.resolve(target)
     if algorithm.outliers == "clip":

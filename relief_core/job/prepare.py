@@ -8,6 +8,7 @@ from relief_core.engine.options import Options
 from relief_core.engine.space import Space
 from relief_core.job.plan import Plan
 from relief_core.preparation.exclusion import exclusions
+from relief_core.preparation.missing_codes import blank_codes
 from relief_core.preparation.outliers import clip_columns
 from relief_core.preparation.prepared import Prepared
 from relief_core.preparation.profile import Columns, profile
@@ -20,6 +21,9 @@ def prepare(planned: Plan, run: Run) -> Prepared:
     if len(planned.rows) < table.n_rows:
         table = table.take_rows(planned.rows)
     columns = profile(table, planned.candidates, planned.categorical[planned.candidates], run)
+    notes = list(planned.notes)
+    if options.outliers == "clip" and (blanked := blank_codes(columns, notes)) is not table:
+        table, columns = blanked, profile(blanked, columns.positions, columns.categorical, run)
     kept, excluded = exclusions(
         planned.table,
         columns,
@@ -27,7 +31,7 @@ def prepare(planned: Plan, run: Run) -> Prepared:
         max_missing=options.max_missing,
         min_variance=planned.request.min_variance,
     )
-    notes = [*planned.notes, *_notes_on_columns(columns, kept, excluded)]
+    notes += _notes_on_columns(columns, kept, excluded)
     varies = columns.low < columns.high
     constant = columns.positions[kept & ~varies]
     columns = columns.select(kept & varies)
@@ -52,17 +56,19 @@ def prepare(planned: Plan, run: Run) -> Prepared:
         seed=options.random_state,
         excluded=[*planned.excluded, *excluded],
         notes=notes,
-        covariates=_covariates(planned, table, run),
+        covariates=_covariates(planned, table, notes, run),
         times=None if time is None else table.column(table.positions[time]),
         independent_rows=planned.request.independent_rows,
     )
 
 
-def _covariates(planned: Plan, table: Table, run: Run) -> Space | None:
+def _covariates(planned: Plan, table: Table, notes: list[Note], run: Run) -> Space | None:
     if not planned.request.covariates:
         return None
     positions = np.unique([table.positions[name] for name in planned.request.covariates])
     columns = profile(table, positions, planned.categorical[positions], run)
+    if planned.algorithm.outliers == "clip":
+        columns = profile(blank_codes(columns, notes), positions, columns.categorical, run)
     columns = columns.select(columns.low < columns.high)
     return scale(clip_columns(columns, [], run), Options(), run) if len(columns) else None
 

@@ -40,6 +40,11 @@ class WeighRequest(Model):
     algorithm: AnyAlgorithm = Auto(name="auto")
     """The algorithm and its parameters."""
 
+    @property
+    def blanks_codes(self) -> bool:
+        """Whether a code such as -999 is missing. A wrapper or its base may say to keep it."""
+        return self.algorithm.outliers == self.algorithm.rule.outliers == "clip"
+
     @model_validator(mode="after")
     def _check_independence(self) -> Self:
         if self.independent_rows and (self.group is not None or self.time is not None):

@@ -12,6 +12,8 @@ from relief_core.selection.effects import Effect
 from relief_core.selection.ranking import RankBy
 from relief_core.selection.rules import Selection
 from relief_core.stats.pairs.grid import Pair
+from relief_core.stats.significance import Evidence
+from relief_core.stats.significance.verdicts import Verdict
 
 _FEATURE: JsonValue = {
     "name": "tenure",
@@ -23,6 +25,8 @@ _FEATURE: JsonValue = {
     "p_value": 0.0001,
     "q_value": 0.0001,
     "selected": True,
+    "verdict": "related",
+    "evidence": "values",
 }
 
 
@@ -61,6 +65,12 @@ class Feature(Model):
     """The shortlisted feature of which it is all but a copy."""
     effect: Effect | None = None
     """Which way the target goes as it does. Given for the best features that have a clear one."""
+    verdict: Verdict | None = None
+    """`related` has a q-value of at most 0.05. Of the others, it is `noise` where the rows would
+    have shown a moderate effect, and `unclear` where they cannot tell. Null without the test."""
+    evidence: Evidence | None = None
+    """Why it is `related`: its `values`, the `missingness` of its cells, a `pair` that it is in, or
+    its effect among `neighbours`, which are alike in the other features. Otherwise null."""
 
 
 class RedundantGroup(Model):

@@ -21,6 +21,7 @@ from relief_core.job.prepare import prepare
 from relief_core.job.request import ScoreRequest, WeighRequest
 from relief_core.job.result import Ranking
 from relief_core.job.weights import ColumnWeights, weigh_columns
+from relief_core.runtime.algebra import serial_algebra
 from relief_core.runtime.cost import Cost
 from relief_core.runtime.run import Run
 from relief_core.selection.choice import choose
@@ -67,7 +68,8 @@ def run_job(table: Table, request: ScoreRequest, run: Run, labels: Table | None 
     """`labels` holds the target and group columns, where `table` does not."""
     planned = plan(table, request, labels)
     budget = Budget(planned, request)
-    scored = _score_features(planned, request, budget, run)
+    with serial_algebra():
+        scored = _score_features(planned, request, budget, run)
     ranked, selection = scored.ranked, request.selection.resolved(request.default_rule)
 
     explanation = None
@@ -121,7 +123,7 @@ def _score_features(planned: Plan, request: ScoreRequest, budget: Budget, run: R
 
     dependence = Dependence(np.arange(prepared.target.n_rows))
     if request.needs_dependence:
-        dependence = find_dependence(prepared)
+        dependence = find_dependence(prepared, run=budget.part("pairs", run).part(0, 0))
     pairs = find_pairs(prepared, dependence, request.pair_scope, budget.part("pairs", run))
 
     significance = None
@@ -155,4 +157,5 @@ def _weigh(planned: Plan, run: Run) -> ColumnWeights:
 def score_part(table: Table, labels: Table, request: ScoreRequest, run: Run) -> RankedFeatures:
     """What an analysis repeats on some of the rows."""
     planned = plan(table, request, labels)
-    return _score_features(planned, request, Budget(planned, request), run).ranked
+    with serial_algebra():
+        return _score_features(planned, request, Budget(planned, request), run).ranked

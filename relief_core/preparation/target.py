@@ -10,6 +10,7 @@ import numpy as np
 from relief_core.data.notes import Note, counted, listed
 from relief_core.data.table import Floats, Indices, Table
 from relief_core.errors import InputError
+from relief_core.preparation.missing_codes import find_codes, note_on_codes
 
 Task: TypeAlias = Literal["classification", "regression"]
 
@@ -49,10 +50,15 @@ def read_target(
     algorithm: str,
     supported: tuple[Task, ...],
     categorical: Sequence[str],
+    blanks_codes: bool,
 ) -> tuple[Target, Indices, list[Note]]:
     """The target, the rows that have one, and what was inferred or dropped."""
     position = table.position(name, "target")
     values = table.column(position)
+    notes, coded = [], position in table.levels or name in categorical
+    if blanks_codes and not coded and (codes := find_codes(values)):
+        values[np.isin(values, codes)] = np.nan
+        notes.append(note_on_codes(codes, f"the target '{name}'"))
     rows = np.flatnonzero(values == values)
     values = values[rows]
     ordered = np.sort(values)
@@ -68,12 +74,11 @@ def read_target(
             f"`{algorithm}` is for {supported[0]}, but `task` is {task}. "
             "Leave `task` out, or use the algorithm `auto`."
         )
-    notes = []
     if dropped := table.n_rows - len(rows):
         message = f"Dropped {counted(dropped, 'row')} with no value for '{name}'."
         notes.append(Note(code="rows_dropped", message=message))
 
-    shape = _Shape(name, distinct, len(rows), position in table.levels or name in categorical)
+    shape = _Shape(name, distinct, len(rows), coded)
     if task is None and len(supported) > 1:
         chosen, evidence = shape.infer()
         message = f"'{name}' holds {evidence}, so the task is {chosen}. Set `task` to change that."

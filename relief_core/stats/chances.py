@@ -35,7 +35,7 @@ def best_of(log_p: Floats, shares: Floats | float) -> Floats:
     return np.where(log_p < -700, log_p - np.log(shares), exact)
 
 
-def with_extra(log_p: Floats, extra: Floats, share: float) -> Floats:
+def with_extra(log_p: Floats, extra: Floats, share: Floats | float) -> Floats:
     """Adds a test that has its `share` of the error rate in the tail only.
 
     A share throughout would raise every noise feature's p-value, where the test says nothing.

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy.linalg import orth
 
 from relief_core.data.coding import common_levels, rank_cells
 from relief_core.data.table import Floats, Indices
@@ -31,9 +30,22 @@ class Adjustment:
 
     def residuals(self, series: Floats) -> Floats:
         """Rows run along the last axis. A series that the covariates fix becomes exactly 0."""
-        rest = series - series @ self.basis @ self.basis.T
+        flat = series.reshape(-1, series.shape[-1])
+        rest = series - (flat @ self.basis @ self.basis.T).reshape(series.shape)
         left, before = (np.linalg.norm(each, axis=-1, keepdims=True) for each in (rest, series))
         return np.asarray(rest * (left > before * _ROUNDING**0.5))
+
+    def restored(self, residuals: Floats, features: Floats) -> Floats:
+        """A response's `residuals`, with the whole of some features' linear effects put back.
+
+        Taking the covariates out of the response also took the part of those effects that follows
+        them, and any other feature that follows them would seem to make up for it. `features` is
+        series by features by rows.
+        """
+        own = self.residuals(features)
+        products = own @ own.swapaxes(1, 2) + _ROUNDING * np.eye(features.shape[1])
+        slopes = np.linalg.solve(products, own @ residuals[..., None])
+        return np.asarray(residuals + (slopes * (features - own)).sum(axis=1))
 
 
 def adjustment(prepared: Prepared, rows: Indices) -> Adjustment | None:
@@ -73,11 +85,17 @@ def responses(prepared: Prepared, rows: Indices, most: int) -> tuple[Floats, Ind
 
 
 def _curve(column: Floats, knots: int) -> list[Floats]:
-    """The value, and a broken line in the rank whose knots crowd toward the ends."""
+    """The value, its square, and a broken line in the rank whose knots crowd toward the ends."""
     ranks = np.nan_to_num(rank_cells(column))
     places = (1 - np.cos(np.pi * np.arange(knots) / knots)) / 2
-    return [np.nan_to_num(column), *np.maximum(ranks - places[:, None], 0)]
+    values = np.nan_to_num(column)
+    return [values, *[values**2] * (knots > 1), *np.maximum(ranks - places[:, None], 0)]
 
 
 def _orthonormal(terms: list[Floats]) -> Floats:
-    return np.asarray(orth(np.array(terms, dtype=np.float64).T, rcond=_ROUNDING))
+    """From the terms' products, which is far quicker than factoring all the rows."""
+    matrix = np.array(terms, dtype=np.float64)
+    matrix /= np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), _ROUNDING)
+    sizes, directions = np.linalg.eigh(matrix @ matrix.T)
+    kept = sizes > _ROUNDING
+    return np.asarray(matrix.T @ (directions[:, kept] / np.sqrt(sizes[kept])))

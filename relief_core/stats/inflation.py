@@ -9,61 +9,60 @@ from scipy import fft
 from scipy.linalg import orth
 
 from relief_core.data.table import Floats, Indices
-from relief_core.preparation.target import Target
-from relief_core.stats.dependence.sorting import is_sorted
 from relief_core.stats.sample import TestedRows
 
-# Of a target that the file is sorted by, the noise is judged from this many of the slowest waves.
-SLOW_WAVES = 6
+# Around a target that the file is sorted by, this many of the slowest waves check the noise.
+SLOW_WAVES = 12
+# They replace the autoregression where they are this many times as strong as it expects.
+SLOW_SURPRISE = 1.8
+# A series that forgets its past fewer times than this in all the rows may be a random walk.
+FEWEST_LAPSES = 30
 
 
 class Inflation:
     """Scores are centred, with one row for each feature or contrast and a column for each row."""
 
-    def __init__(self, sample: TestedRows, target: Target | None, target_scores: Floats) -> None:
-        self.sample, self.target_scores = sample, _unit_length(target_scores)
-        self.length = fft.next_fast_len(len(sample.rows), real=True)
-        self.sorted = sample.ordered and target is not None and is_sorted(target, sample.rows)
-        if self.sorted:
+    def __init__(self, sample: TestedRows, target_scores: Floats, stepped: bool = False) -> None:
+        """A `stepped` target is one that the rows, which are in time order, are sorted by too."""
+        self.sample, self.target_scores, self.stepped = sample, unit_length(target_scores), stepped
+        if stepped:
             self.target_basis = orth(self.target_scores.T, rcond=1e-6)
         elif sample.ordered:
-            self.target_spectra = self._spectra(self.target_scores)
+            self.target_spectra = waves(self.target_scores) ** 2
         if sample.grouped:
             self.target_likeness = self._likeness(self.target_scores)
 
     def __call__(self, scores: Floats, contrasts: Indices) -> Floats:
         """The factor for each feature, paired with one of the target's `contrasts`."""
-        scores, factors = _unit_length(scores), np.ones(len(scores))
+        scores, factors = unit_length(scores), np.ones(len(scores))
         if self.sample.ordered:
-            in_time = self._around_steps if self.sorted else self._shifted
+            in_time = self._around_steps if self.stepped else self._wave_by_wave
             factors = np.maximum(factors, in_time(scores, contrasts))
         if self.sample.grouped:
             shared = self._likeness(scores) @ self.target_likeness.T
             factors = np.maximum(factors, 1 + len(self.sample.rows) * shared.max(axis=1))
         return factors
 
-    def _shifted(self, scores: Floats, contrasts: Indices) -> Floats:
-        """The mean square of the sum over every circular shift in time, by Parseval's theorem."""
-        products = (self._spectra(scores) * self.target_spectra[contrasts]).sum(axis=1)
-        return np.asarray(2 * products * len(self.sample.rows) / self.length**2)
+    def _wave_by_wave(self, scores: Floats, contrasts: Indices) -> Floats:
+        """The sum is also one over cosine waves, each of which could as well have the other sign.
+
+        Cosines have no jump from the end back to the start, so a trend is about one wave. For a
+        feature that only rises or falls, as a date does, the target's wandering is judged instead.
+        """
+        products = waves(scores) ** 2 * self.target_spectra[contrasts]
+        factors: Floats = products.sum(axis=1) * len(self.sample.rows)
+        steps = np.diff(scores)
+        if (clocks := (steps >= 0).all(axis=1) | (steps <= 0).all(axis=1)).any():
+            ours, theirs = scores[clocks], self.target_scores[contrasts[clocks]]
+            correlations = (ours * theirs).sum(axis=1)
+            factors[clocks] = _wandering(theirs - correlations[:, None] * ours, correlations, 1)
+        return factors
 
     def _around_steps(self, scores: Floats, contrasts: Indices) -> Floats:
-        """A sorted target looks the same after any shift, so no feature could pass that test.
-
-        This asks instead how far the feature wanders around what the target explains. Few waves
-        tell that, so the factor also turns Student's t into a normal score.
-        """
+        """A sorted target is a wave or two as well, so each feature's wandering is judged."""
         residuals = scores - scores @ self.target_basis @ self.target_basis.T
-        fitted = self.target_basis.shape[1]
-        waves = self._spectra(residuals)[:, 1 : 1 + SLOW_WAVES + fitted // 2]
-        freedom = max(2 * waves.shape[1] - fitted, 1)
-        wander = np.maximum(2 * waves.sum(axis=1) / freedom, 1e-9)
         correlations = (scores * self.target_scores[contrasts]).sum(axis=1)
-        squares = np.maximum(len(self.sample.rows) * correlations**2, 1e-9)
-        return np.asarray(squares / ((freedom - 0.5) * np.log1p(squares / wander / freedom)))
-
-    def _spectra(self, scores: Floats) -> Floats:
-        return np.asarray(np.abs(fft.rfft(scores, self.length)) ** 2)
+        return _wandering(residuals, correlations, self.target_basis.shape[1])
 
     def _likeness(self, scores: Floats) -> Floats:
         """In each group, the sum of products over pairs of rows, over the root of their number."""
@@ -73,10 +72,50 @@ class Inflation:
         return np.asarray(products / np.sqrt(np.maximum(sizes * (sizes - 1), 1)))
 
 
-def _unit_length(scores: Floats) -> Floats:
-    return np.asarray(scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-12))
+def _wandering(residuals: Floats, correlations: Floats, fitted: int) -> Floats:
+    """The factor, from the autoregression of what is left of a series once steps are `fitted`.
+
+    That is an estimate, so the factor also turns Student's t into a normal score.
+    """
+    n_rows = residuals.shape[1]
+    variance = np.maximum((residuals**2).sum(axis=1), 1e-9)
+    memory = (residuals[:, 1:] * residuals[:, :-1]).sum(axis=1) / variance
+    # Each term that was fitted took some of the memory with it.
+    memory = (memory + (1 + fitted + (4 + fitted) * memory) / n_rows).clip(0, 1)
+    memory[(n_rows * (1 - memory) < FEWEST_LAPSES) & (memory > 0.5)] = 1 - 2 / n_rows
+    wander = variance * (1 + memory) / (1 - memory)
+    freedom = np.maximum(n_rows * (1 - memory**2) / 3, 1)
+
+    slowest = waves(residuals)[:, 1 : 1 + SLOW_WAVES + fitted]
+    slow_freedom = max(slowest.shape[1] - fitted, 1)
+    slow = n_rows * (slowest**2).sum(axis=1) / slow_freedom
+    surprising = slow > SLOW_SURPRISE * wander
+    wander = np.where(surprising, slow, wander)
+    freedom = np.where(surprising, np.minimum(freedom, slow_freedom), freedom)
+
+    squares = np.maximum(n_rows * correlations**2, 1e-9)
+    return np.asarray(squares / ((freedom - 0.5) * np.log1p(squares / wander / freedom)))
 
 
 def paired_factors(sample: TestedRows, ours: Floats, theirs: Floats) -> Floats:
     """The factor for each series of `ours` with the matching one of `theirs`."""
-    return Inflation(sample, None, theirs)(ours, np.arange(len(ours)))
+    return Inflation(sample, theirs)(ours, np.arange(len(ours)))
+
+
+def waves(series: Floats) -> Floats:
+    return np.asarray(fft.dct(series, norm="ortho"))
+
+
+def whitened(series: Floats) -> Floats:
+    """Each series without its own memory: its waves are levelled, half an octave at a time."""
+    amplitudes, n_rows = waves(series), series.shape[1]
+    starts = np.unique(np.r_[0, 6 * 2 ** np.arange(0, np.log2(n_rows / 8), 0.5)].astype(np.intp))
+    sizes = np.diff(starts, append=n_rows)
+    power = np.add.reduceat(amplitudes**2, starts, axis=1) / sizes
+    # Where a series has next to nothing, all that levelling would raise is rounding.
+    power += 1e-6 * power.max(axis=1, keepdims=True) + 1e-300
+    return np.asarray(fft.idct(amplitudes / np.sqrt(power).repeat(sizes, axis=1), norm="ortho"))
+
+
+def unit_length(scores: Floats) -> Floats:
+    return np.asarray(scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-12))

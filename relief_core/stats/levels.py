@@ -1,6 +1,7 @@
 """Cuts every column into a few levels, so that both tests work on small whole numbers.
 
-A category is a level. Numbers are cut by rank, more finely toward both ends.
+A category is a level, and past the 254 commonest they share one.
+Numbers are cut by rank, more finely toward both ends.
 """
 
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from relief_core.data.coding import mid_ranks
+from relief_core.data.coding import common_levels, mid_ranks
 from relief_core.data.table import Flags, Floats, Indices
 from relief_core.engine.space import Space
 from relief_core.preparation.target import Target
@@ -48,6 +49,16 @@ class Levels:
         """The middle rank of each level, from 0 to 1."""
         return mid_ranks(self.counts)
 
+    def select(self, columns: Indices) -> "Levels":
+        means = None if self.means is None else self.means[columns]
+        return Levels(self.codes[columns], self.counts[columns], means)
+
+    def missingness(self) -> "Levels":
+        """For each column, a category that says whether its cell is missing."""
+        known = self.counts.sum(axis=1)
+        counts = np.column_stack([known, self.codes.shape[1] - known])
+        return Levels((self.codes == MISSING).view(np.uint8), counts, None)
+
     def by_row(self, values: NDArray[Any], missing: float) -> NDArray[Any]:
         """Looks up a value for each column and level, giving one for each column and row."""
         table = np.full((len(values), MISSING + 1), missing, dtype=values.dtype)
@@ -75,6 +86,9 @@ def each_strip(
 
 def _cut_columns(cells: Floats, categorical: Flags) -> list[tuple[Indices, Levels]]:
     """The columns by kind, so that few categories are not padded to the width of many."""
+    for column in np.flatnonzero(categorical)[(cells[:, categorical] >= MISSING).any(axis=0)]:
+        common = common_levels(cells[:, column], MISSING)
+        cells[:, column] = np.where(common < 0, np.nan, common)
     codes = np.empty(cells.shape[::-1], dtype=np.uint8)
     counts = np.zeros((len(codes), MISSING))
     sums = np.zeros((len(codes), NUMERIC_LEVELS))
@@ -90,9 +104,18 @@ def _cut_columns(cells: Floats, categorical: Flags) -> list[tuple[Indices, Level
 
 
 def cut_target(target: Target, rows: Indices) -> Levels:
-    classes = target.task == "classification"
-    values = target.values[rows] % MOST_CLASSES if classes else target.unit_values[rows]
-    return _cut_columns(values[:, None], np.array([classes]))[0][1]
+    """Past `MOST_CLASSES`, classes share levels at random. What fixes the class fixes its level."""
+    if target.task == "regression":
+        return cut_numbers(target.unit_values[rows])
+    levels = np.arange(len(target.labels))
+    if len(levels) > MOST_CLASSES:
+        levels = np.random.default_rng(0).permutation(levels) % MOST_CLASSES
+    return _cut_columns(levels[target.classes[rows], None].astype(float), np.array([True]))[0][1]
+
+
+def cut_numbers(values: Floats) -> Levels:
+    """One column, whose values run from 0 to 1."""
+    return _cut_columns(values[:, None], np.array([False]))[0][1]
 
 
 @kernel
@@ -130,7 +153,7 @@ def _cut(
                 codes[f, row] = MISSING
                 continue
             if categorical[f]:
-                level = int(value + 0.5) % MISSING
+                level = int(value + 0.5)
                 widths[f] = max(widths[f], level + 1)
             else:
                 level = histogram[int(value * top)]

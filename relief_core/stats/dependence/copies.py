@@ -3,7 +3,7 @@
 import numpy as np
 
 from relief_core.data.sampling import some_rows
-from relief_core.data.table import Floats, Indices
+from relief_core.data.table import Flags, Floats, Indices
 from relief_core.engine.duplicates import Fingerprints, cell_hash
 from relief_core.engine.space import Space
 from relief_core.preparation.prepared import Prepared
@@ -16,6 +16,7 @@ SAMPLE_CELLS = 1 << 19
 CORRELATION_ALLOWANCE = 5
 # Replicates need evidence beyond doubt: a row may expect no more equal rows than this by chance.
 MOST_CHANCE_REPLICATES = 1e-4
+CHANCE_RATIO, MOST_INCOMPLETE = 4, 32
 # Or else a label and the first column could swap values and leave their sum the same.
 _LABEL_SALT = np.uint64(3)
 
@@ -32,7 +33,9 @@ def find_originals(prepared: Prepared, groups: Indices | None) -> Indices:
     copies = int(np.gcd.reduce(counts)) if counts.min() < counts.max() else 1
     if copies > 1:
         return _deal(twins, copies)
-    return everyone if _by_chance(prepared.space, labels) else twins
+    if _by_chance(prepared.space, labels):
+        return everyone
+    return np.where(_equal_for_lack_of_cells(prepared.space, twins != everyone), everyone, twins)
 
 
 def find_replicates(space: Space, rows: Indices) -> Indices | None:
@@ -48,6 +51,21 @@ def find_replicates(space: Space, rows: Indices) -> Indices | None:
     agreement = _agreement(_hash_variables(space.dense(_some_rows(space))))
     unlikely = space.n_rows * np.prod(agreement) < MOST_CHANCE_REPLICATES
     return twins if unlikely and not _by_chance(space, no_labels) else None
+
+
+def _equal_for_lack_of_cells(space: Space, repeats: Flags) -> Flags:
+    """Flags the rows that miss a feature, where those repeat far more often than the others.
+
+    Copying does not favour them, while chance does: they have less to differ in.
+    """
+    flags = np.zeros(space.n_rows, np.bool_)
+    incomplete = np.flatnonzero(space.features.incomplete)[:MOST_INCOMPLETE]
+    if len(incomplete):
+        for missing in np.isnan(space.select(incomplete).dense(np.arange(space.n_rows))).T:
+            minority = 0 < missing.sum() < len(missing) / 2
+            if minority and repeats[missing].mean() > CHANCE_RATIO * repeats[~missing].mean():
+                flags |= missing
+    return flags
 
 
 def _counts(twins: Indices) -> Indices:

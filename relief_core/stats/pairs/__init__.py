@@ -1,6 +1,6 @@
 """Finds the pairs of features that say more about the target together than apart.
 
-A screen scores every pair from bit planes. The best get an exact test, whose q-values allow for
+A screen scores every pair roughly. The best get an exact test, whose q-values allow for
 all the pairs screened, so the screen can cost power but never validity.
 """
 
@@ -10,11 +10,11 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from relief_core.data.notes import Note
-from relief_core.data.table import Floats, Indices
+from relief_core.data.table import Floats, Indices, ratio
 from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.run import Run
 from relief_core.stats.chances import FALSE_DISCOVERY_RATE, q_values_of, z_scores_of
-from relief_core.stats.covariates import adjustment, responses
+from relief_core.stats.covariates import Adjustment, adjustment, responses
 from relief_core.stats.dependence import Dependence
 from relief_core.stats.inflation import paired_factors
 from relief_core.stats.levels import MISSING
@@ -27,6 +27,7 @@ from relief_core.stats.sample import TestedRows, draw
 
 Scope: TypeAlias = Literal["auto", "all"]
 
+# The screen lists rows as uint16.
 FEWEST_ROWS, MOST_ROWS = 20, 20_000
 # A little more than 1,600 rows of 10,000 features take.
 AUTO_SECONDS = screening_seconds(1_600, 10_500)
@@ -94,7 +95,7 @@ def find_pairs(prepared: Prepared, dependence: Dependence, scope: Scope | None, 
         return Pairs(scanned)
 
     def test(batch: Indices) -> Floats:
-        return _test(prepared, sample, bins, series, batch)
+        return _test(prepared, sample, bins, series, fixed, batch)
 
     n_batches = min(-(-len(candidates) * len(series) * len(sample.rows) // BATCH_CELLS), keep)
     batches = [batch for batch in np.array_split(candidates, n_batches) if len(batch)]
@@ -134,7 +135,12 @@ def _strata(prepared: Prepared, rows: Indices, response: Floats) -> list[Indices
 
 
 def _test(
-    prepared: Prepared, sample: TestedRows, bins: Bins, series: Floats, pairs: Indices
+    prepared: Prepared,
+    sample: TestedRows,
+    bins: Bins,
+    series: Floats,
+    fixed: Adjustment | None,
+    pairs: Indices,
 ) -> Floats:
     """The log p-value of each pair with each series."""
     features, local = np.unique(pairs, return_inverse=True)
@@ -144,12 +150,18 @@ def _test(
     values[categorical] = 0
     members = local.reshape(-1, 2).repeat(len(series), axis=0)
     tests = np.column_stack([members, np.arange(len(members)) % len(series)])
+    if fixed:
+        means = ratio(np.nansum(values, axis=1), (values == values).sum(axis=1))
+        series = fixed.restored(
+            series[tests[:, 2]], np.nan_to_num(values - means[:, None])[members]
+        )
+        tests[:, 2] = np.arange(len(tests))
     side = max(int(widths.max()), 1)
     found = find_interactions(
         tabulate(codes, values, series, tests, side),
         rough=(categorical & (widths > 3))[members].any(axis=1),
         measured=(~categorical & (widths > 3))[members].all(axis=1),
-        classes=prepared.target.task == "classification",
+        n_classes=len(series) if prepared.target.task == "classification" else 0,
     )
     factors = np.ones(len(tests))
     if sample.dependent and len(chosen := np.flatnonzero(found.log_p(factors) < WORTH_CONFIRMING)):

@@ -1,15 +1,15 @@
 """Tests the table of a pair for what the two features' separate effects leave unexplained.
 
-Effects that add up on one scale seem to interact on another. So a pair must stand against each
-way of adding them: plainly, in the log odds of a class, and as a weighted sum of two measurements
-under any rising curve.
+Effects that add up on one scale seem to interact on another. A number has its own scale, but a
+class has none. So for classes a pair must stand against three ways of adding: in the rate, in the
+log odds, and as a weighted sum of two measurements under any rising curve.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import isotonic_regression
-from scipy.special import expit
 
 from relief_core.data.coding import mid_ranks
 from relief_core.data.table import Flags, Floats, ratio
@@ -18,9 +18,10 @@ from relief_core.stats.pairs.tables import Tables
 
 # The shares of the error rate, for a product of two lines, of two parabolas, and any pattern.
 SMOOTH_SHARES, ROUGH_SHARES = np.array([0.2, 0.7, 0.1]), np.array([0.0, 0.0, 1.0])
-# Bins and scales are approximations, so this share of the separate effects counts as noise.
-ALLOWANCE = 5e-4
-NEWTON_STEPS = 8
+# Scales and slopes within bins are approximations. So these shares of the separate effects, and of
+# what the slopes took out, count as noise.
+CLASS_ALLOWANCE, VALUE_ALLOWANCE, LEVELLING_ALLOWANCE = 5e-4, 1e-4, 0.03
+FITTING_ROUNDS = 30
 # A pair that is weaker than this against plain addition needs no second opinion.
 WORTH_CONFIRMING = np.log(0.01)
 
@@ -44,9 +45,15 @@ class Interactions:
         return np.asarray(best_of(tails, self.shares).min(axis=1))
 
 
-def find_interactions(tables: Tables, rough: Flags, measured: Flags, classes: bool) -> Interactions:
-    """`rough` flags the tables whose bins have no order, and `measured` those of two numbers."""
-    model = _Model(tables)
+def find_interactions(
+    tables: Tables, rough: Flags, measured: Flags, n_classes: int
+) -> Interactions:
+    """`rough` flags the tables whose bins have no order, and `measured` those of two numbers.
+
+    A pair has a table for each of `n_classes` in turn. That is 0 for regression.
+    """
+    allowance = CLASS_ALLOWANCE if n_classes else VALUE_ALLOWANCE
+    model = _Model(tables, allowance)
     squares, additive = model.test(np.zeros_like(tables.sums))
     shares = np.where(rough[:, None], ROUGH_SHARES, SMOOTH_SHARES)
     # A test with no more freedom than the one before is that one again.
@@ -58,20 +65,30 @@ def find_interactions(tables: Tables, rough: Flags, measured: Flags, classes: bo
     found = Interactions(squares, model.freedom, shares, additive, pattern)
 
     promising = found.log_p(np.ones(len(rough))) < WORTH_CONFIRMING
-    for chosen, fit in ((promising & classes, _log_odds_fit), (promising & measured, _rising_fit)):
+
+    def confirm(chosen: Flags, fit: Callable[[Tables], Floats]) -> None:
         if chosen.any():
-            model = _Model(tables.select(chosen))
-            squares[chosen] = np.minimum(squares[chosen], model.test(fit(model))[0])
+            some = tables.select(chosen)
+            squares[chosen] = np.minimum(
+                squares[chosen], _Model(some, allowance).test(fit(some))[0]
+            )
+
+    if n_classes:
+        whole_pairs = promising.reshape(-1, n_classes).any(axis=1).repeat(n_classes)
+        confirm(whole_pairs, lambda some: _log_odds_fit(some, n_classes))
+        confirm(promising & measured, _rising_fit)
     return found
 
 
 class _Model:
     """Least squares on the cells, with a term for each bin of either feature."""
 
-    def __init__(self, tables: Tables) -> None:
+    def __init__(self, tables: Tables, allowance: float) -> None:
+        self.allowance = allowance
         self.tables, side, counts = tables, tables.side, tables.counts
         self.terms = np.hstack([np.eye(side).repeat(side, 0), np.tile(np.eye(side), (side, 1))])
-        self.inverse = np.linalg.inv(self.information(counts, ridge=1e-6))
+        products = self.terms.T @ (counts[..., None] * self.terms)
+        self.inverse = np.linalg.inv(products + 1e-6 * np.eye(2 * side))
         grid = counts.reshape(-1, side, side)
         margins = grid.sum(axis=2), grid.sum(axis=1)
         down, across = (_line_and_parabola(margin) for margin in margins)
@@ -81,10 +98,6 @@ class _Model:
         used = np.abs(self.directions).sum(axis=1) > 0
         cells = np.count_nonzero(counts, axis=1)
         self.freedom = np.column_stack([used[:, 0], used.sum(axis=1), cells - self.n_terms]) * 1.0
-
-    def information(self, weights: Floats, ridge: float) -> Floats:
-        products = self.terms.T @ (weights[..., None] * self.terms)
-        return np.asarray(products + ridge * np.eye(self.terms.shape[1]))
 
     def fit(self, sums: Floats) -> Floats:
         """From the cells' sums to their fitted means, both tables by cells by series."""
@@ -102,7 +115,8 @@ class _Model:
         own = np.maximum(squares - means * (sums + excess), 0)
         rows, left = counts.sum(axis=1), own.sum(axis=1)
         explained = np.maximum(squares.sum(axis=1) - ratio(sums.sum(axis=1) ** 2, rows) - left, 0)
-        common = (left / np.maximum(rows - self.n_terms, 1) + ALLOWANCE * explained)[:, None] + 1e-9
+        doubt = self.allowance * explained + LEVELLING_ALLOWANCE * self.tables.levelling
+        common = (left / np.maximum(rows - self.n_terms, 1) + doubt)[:, None] + 1e-9
 
         scores = (excess[:, None] @ self.directions)[:, 0]
         spread = self.directions.swapaxes(1, 2) @ (own[..., None] * self.directions)
@@ -130,23 +144,25 @@ def _orthonormal(directions: Floats, counts: Floats) -> Floats:
     return directions
 
 
-def _log_odds_fit(model: _Model) -> Floats:
-    """The rates under logistic regression on the same terms."""
-    counts, terms = model.tables.counts, model.terms
-    hits = model.tables.sums.clip(0, counts)
-    rates, weights = np.full_like(counts, 0.5), np.zeros((len(counts), terms.shape[1]))
-    for _ in range(NEWTON_STEPS):
-        information = model.information(counts * rates * (1 - rates), ridge=0.1)
-        weights += np.linalg.solve(information, ((hits - counts * rates) @ terms)[..., None])[
-            ..., 0
-        ]
-        rates = expit(weights @ terms.T)
-    return rates
+def _log_odds_fit(tables: Tables, n_classes: int) -> Floats:
+    """The rates under multinomial logistic regression on the bins, by proportional fitting."""
+    shape = -1, n_classes, tables.side, tables.side
+    counts = tables.counts.reshape(shape)[:, :1]
+    hits = tables.sums.reshape(shape).clip(0, counts)
+    hits = np.concatenate([hits, np.maximum(counts - hits.sum(axis=1, keepdims=True), 0)], axis=1)
+    # Pairs go last, so that every sum adds long runs of memory.
+    hits = np.ascontiguousarray(np.moveaxis(hits, 0, -1))
+    margins = [(axis, hits.sum(axis, keepdims=True)) for axis in (1, 2, 0)]
+    fitted = np.ones_like(hits)
+    for axis, margin in margins * FITTING_ROUNDS:
+        fitted *= margin / (fitted.sum(axis, keepdims=True) + 1e-300)
+    rates = fitted[:-1] / (fitted.sum(axis=0) + 1e-300)
+    return np.asarray(np.moveaxis(rates, -1, 0).reshape(tables.counts.shape))
 
 
-def _rising_fit(model: _Model) -> Floats:
+def _rising_fit(tables: Tables) -> Floats:
     """The means under the best rising function of the straight line through both values."""
-    counts, sums, values = model.tables.counts, model.tables.sums, model.tables.values
+    counts, sums, values = tables.counts, tables.sums, tables.values
     terms = np.dstack([np.ones_like(counts), values])
     information = terms.swapaxes(1, 2) @ (counts[..., None] * terms) + 1e-12 * np.eye(3)
     lines = (terms @ np.linalg.solve(information, terms.swapaxes(1, 2) @ sums[..., None]))[..., 0]

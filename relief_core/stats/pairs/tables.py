@@ -15,6 +15,7 @@ class Tables:
     """Each array is tables by cells, row by row. `values` has one more axis, for the two features.
 
     `sums` and `squares` are those of the response, and `values` the mean of each cell's bins.
+    `levelling` has one number a table: the sum of squares of what `tabulate` took out of `sums`.
     """
 
     side: int
@@ -22,9 +23,10 @@ class Tables:
     sums: Floats
     squares: Floats
     values: Floats
+    levelling: Floats
 
     def select(self, chosen: Flags | Indices) -> "Tables":
-        arrays = self.counts, self.sums, self.squares, self.values
+        arrays = self.counts, self.sums, self.squares, self.values, self.levelling
         return Tables(self.side, *(array[chosen] for array in arrays))
 
 
@@ -51,9 +53,12 @@ def tabulate(codes: Any, values: Floats, responses: Floats, tests: Indices, side
         )
         levelled -= along / (spread + 1e-9) * drift
         means.append(np.broadcast_to(mean, counts.shape))
+    levelling = ratio((levelled - sums) ** 2, counts).sum(axis=(1, 2))
     squares = squares + ratio(levelled**2 - sums**2, counts)
     counts, sums, squares = (each.reshape(len(tests), -1) for each in (counts, levelled, squares))
-    return Tables(side, counts, sums, squares, np.stack(means, -1).reshape(len(tests), -1, 2))
+    return Tables(
+        side, counts, sums, squares, np.stack(means, -1).reshape(len(tests), -1, 2), levelling
+    )
 
 
 @kernel

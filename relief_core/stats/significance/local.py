@@ -15,7 +15,8 @@ from relief_core.data.table import Floats, Indices
 from relief_core.engine.capped import FULL_DIFF, TILE
 from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.run import Run
-from relief_core.stats.levels import Levels, cut_target, each_strip
+from relief_core.stats.covariates import adjustment, responses
+from relief_core.stats.levels import Levels, cut_numbers, cut_target, each_strip
 from relief_core.stats.sample import TestedRows
 from relief_core.stats.significance.neighbours import LANES, CodedRows, contributions
 
@@ -75,11 +76,23 @@ def _grid(prepared: Prepared, sample: TestedRows, run: Run) -> CodedRows:
     each_strip(prepared.space, sample.rows, run, fill)
     cells[:, :count] = columns[:, :n_rows].T
     tiles = np.ascontiguousarray(columns.reshape(count, -1, TILE).swapaxes(0, 1))
-    target = cut_target(prepared.target, sample.rows)
+    return CodedRows(cells, tiles, offsets, variances, *_labels(prepared, sample.rows))
+
+
+def _labels(prepared: Prepared, rows: Indices) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
+    """Each row's level of the target, and the centred diff between any two levels."""
+    if fixed := adjustment(prepared, rows):
+        # A residual's spread may still follow the covariates. A product of two has mean 0 anyway.
+        residuals = fixed.residuals(responses(prepared, rows, most=1)[0][0])
+        span = np.ptp(residuals) or 1
+        target = cut_numbers((residuals - residuals.min()) / span)
+        assert target.means is not None
+        means = (target.means + residuals.min() / span).astype(np.float32)
+        return target.codes[0], -FULL_DIFF * means.T * means
+    target = cut_target(prepared.target, rows)
     labels = _places(target)
     apart = np.minimum(np.abs(labels.places.T - labels.places), FULL_DIFF)
-    label_diffs = apart - labels.offsets - labels.offsets.T
-    return CodedRows(cells, tiles, offsets, variances, target.codes[0], label_diffs)
+    return target.codes[0], apart - labels.offsets - labels.offsets.T
 
 
 def _places(levels: Levels) -> _Places:

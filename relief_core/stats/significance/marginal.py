@@ -1,119 +1,124 @@
 """Tests whether a feature, on its own, goes with the target.
 
-A contrast gives each level a score. Every contrast of the feature is correlated with every
-contrast of the target, and the best pair pays for the search. The variance, skewness and kurtosis
-that shuffling would give follow from the counts, so nothing is shuffled.
+Every contrast of the feature is correlated with every contrast of the target, and the best pair
+pays for the search. The variance, skewness and kurtosis that shuffling would give follow from the
+counts, so nothing is shuffled.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import log_ndtr
 
 from relief_core.data.table import Flags, Floats, Indices
-from relief_core.preparation.prepared import Prepared
+from relief_core.engine.space import Space
 from relief_core.runtime.compiling import kernel
 from relief_core.runtime.run import Run
-from relief_core.stats.chances import as_normal, best_of
-from relief_core.stats.inflation import Inflation
-from relief_core.stats.levels import MISSING, Levels, cut_target, each_strip
-from relief_core.stats.sample import TestedRows
+from relief_core.stats.chances import with_extra
+from relief_core.stats.levels import MISSING, Levels, each_strip
+from relief_core.stats.significance.contrasts import WAVES, contrasts_of, log_p_of
+from relief_core.stats.significance.many_levels import many_levels_test
+from relief_core.stats.significance.series import TargetSeries
 
-# A number's contrasts are its rank, its distance from the median in ranks (which sees a U shape),
-# its value (an effect in the far tail) and, for features, waves of so many half-periods in the
-# rank. Each has a share of the error rate, and needs some levels to differ from those before it.
-WAVES = np.arange(3, 9)
-NO_WAVES = WAVES[:0]
-NUMERIC_SHARES = np.array([0.7, 0.2, 0.1, *np.full(len(WAVES), 0.015)])
-LEVELS_NEEDED = np.array([0, 3, 3, *WAVES + 1])
+# With more categories or classes than these, each against the rest may be too little to show.
+FEW_CATEGORIES, FEW_CLASSES = 4, 16
+MANY_LEVELS_SHARE = 0.3
+# Missingness has this many times the missing cells' share of the error rate, up to a half.
+MISSINGNESS_PER_SHARE = 3
+WHITENED_SHARE = 0.5
 
 
 @dataclass(frozen=True)
-class _Contrasts:
-    """`scores` is columns by contrasts by levels. The others are columns by contrasts."""
+class Marginal:
+    """Log p-values, one for each feature, like the rest.
 
-    scores: Floats
-    shares: Floats
-    mean: Floats
-    spread: Floats
-    skewness: Floats
-    kurtosis: Floats
+    `missingness` is that of whether the cell is missing, which `log_p` includes. `naive` is what
+    independent rows would have given, and `factors` how far dependence widened the variance.
+    """
+
+    log_p: Floats
+    missingness: Floats
+    naive: Floats
+    factors: Floats
+    known_rows: Floats
 
 
-def marginal_test(prepared: Prepared, sample: TestedRows, run: Run) -> tuple[Floats, Floats]:
-    """Each feature's log p-value, and the factor by which dependence widened its variance."""
-    target = cut_target(prepared.target, sample.rows)
-    inflation = None
-    if sample.grouped or sample.ordered:
-        whole = _contrasts(target, target.counts)
-        scores = (whole.scores[0] - whole.mean.T)[:, target.codes[0]]
-        inflation = Inflation(sample, prepared.target, scores)
-    log_p, factors = np.empty((2, prepared.space.n_features))
+def marginal_test(space: Space, target: TargetSeries, run: Run) -> Marginal:
+    found = Marginal(*np.zeros((5, space.n_features)))
+    n_rows = len(target.sample.rows)
 
     def test(features: Indices, levels: Levels) -> None:
-        log_p[features], factors[features] = _test(levels, target, inflation)
+        log_p, found.naive[features], found.factors[features] = _test(levels, target)
+        if len(many := np.flatnonzero(_has_many_levels(levels, target))):
+            together = many_levels_test(levels.select(many), target)
+            log_p[many] = with_extra(log_p[many], together, MANY_LEVELS_SHARE)
+        found.known_rows[features] = known = levels.counts.sum(axis=1)
+        if len(incomplete := np.flatnonzero(known < n_rows)):
+            missingness = _test(levels.select(incomplete).missingness(), target)[0]
+            shares = np.minimum(MISSINGNESS_PER_SHARE * (1 - known[incomplete] / n_rows), 0.5)
+            log_p[incomplete] = with_extra(log_p[incomplete], missingness, shares)
+            found.missingness[features[incomplete]] = missingness - np.log(shares)
+        found.log_p[features] = log_p
 
-    each_strip(prepared.space, sample.rows, run, test)
-    return log_p, factors
+    each_strip(space, target.sample.rows, run, test)
+    return found
 
 
-def _test(levels: Levels, target: Levels, inflation: Inflation | None) -> tuple[Floats, Floats]:
-    tables = np.zeros((*levels.counts.shape, target.counts.shape[1]))
-    _cross_tabulate(levels.codes, target.codes[0], tables)
+def _has_many_levels(levels: Levels, target: TargetSeries) -> Flags:
+    many_classes = target.levels.means is None and target.levels.counts.size > FEW_CLASSES
+    applies = not target.stepped and (levels.means is None or many_classes)
+    return np.asarray(applies & (np.count_nonzero(levels.counts, axis=1) > FEW_CATEGORIES))
+
+
+def _test(levels: Levels, target: TargetSeries) -> tuple[Floats, Floats, Floats]:
+    """The log p-value, what it would be for independent rows, and the factor between them."""
+    tables = np.zeros((*levels.counts.shape, target.levels.counts.shape[1]))
+    _cross_tabulate(levels.codes, target.levels.codes[0], tables)
     # The target is standardised over the rows where the feature is known.
-    theirs = _contrasts(target, tables.sum(axis=1))
-    ours = _contrasts(levels, levels.counts, WAVES)
+    theirs = contrasts_of(target.levels, tables.sum(axis=1))
+    ours = contrasts_of(levels, levels.counts, WAVES)
     known = np.maximum(levels.counts.sum(axis=1), 1)[:, None, None]
 
-    products = ours.scores @ tables @ theirs.scores[0].T / known
-    covariances = products - _outer(ours.mean, theirs.mean)
+    if target.adjustment:
+        sums = np.zeros((*levels.counts.shape, len(target.series)))
+        _sum_by_level(levels.codes, np.ascontiguousarray(target.series.T), sums)
+        covariances = (ours.scores @ sums - _outer(ours.mean, sums.sum(axis=1))) / known
+    else:
+        products = ours.scores @ tables @ theirs.scores[0].T / known
+        covariances = products - _outer(ours.mean, theirs.mean)
     z_scores = covariances / _outer(ours.spread, theirs.spread) * np.sqrt(known - 1)
     skewness = np.sign(z_scores) * _outer(ours.skewness, theirs.skewness)
     jumps = np.maximum(skewness, np.sqrt(_outer(ours.kurtosis, theirs.kurtosis))) / np.sqrt(known)
     shares = _outer(ours.shares, theirs.shares)
 
-    features = np.arange(len(tables))
-    log_p = _log_p(z_scores, jumps, shares).reshape(len(tables), -1)
-    own, other = np.divmod(log_p.argmin(axis=1), shares.shape[2])
-    if inflation is None:
-        return log_p.min(axis=1), np.ones(len(tables))
-    scores = np.broadcast_to(ours.scores, (len(tables), *ours.scores.shape[1:]))[features, own]
-    factors = inflation(levels.by_row(scores - ours.mean[features, own, None], 0), other)
-    best, widening = (features, own, other), np.sqrt(factors)
-    return _log_p(z_scores[best] / widening, jumps[best] * widening, shares[best]), factors
+    log_p = log_p_of(z_scores, jumps, shares).reshape(len(tables), -1)
+    if not (target.sample.dependent or target.adjustment):
+        return log_p.min(axis=1), log_p.min(axis=1), np.ones(len(tables))
 
-
-def _log_p(z_scores: Floats, jumps: Floats, shares: Floats) -> Floats:
-    return best_of(np.log(2) + log_ndtr(-as_normal(np.abs(z_scores), jumps)), shares)
-
-
-def _contrasts(levels: Levels, counts: Floats, waves: Indices = NO_WAVES) -> _Contrasts:
-    """The contrasts of `levels`, with their moments where the levels occur `counts` times."""
-    scores, shares = _scores(levels, counts > 0, waves)
-    weights = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))[:, :, None]
-    squares = scores * scores
-    mean, second, third, fourth = (
-        (power @ weights)[:, :, 0] for power in (scores, squares, squares * scores, squares**2)
-    )
-    variance = second - mean**2
-    variance[variance <= 1e-7 * second + 1e-20] = np.inf  # A flat contrast scores 0.
-    spread = np.sqrt(variance)
-    skewness = (third - 3 * mean * second + 2 * mean**2 * mean) / (variance * spread)
-    peak = (fourth - 4 * mean * third + (6 * second - 3 * mean**2) * mean**2) / variance**2
-    return _Contrasts(scores, shares, mean, spread, skewness, np.maximum(peak - 3, 0))
-
-
-def _scores(levels: Levels, present: Flags, waves: Indices) -> tuple[Floats, Floats]:
-    count = present.sum(axis=1, keepdims=True)
-    if levels.means is None:
-        # Each category against the rest. With two, both contrasts are the same test.
-        return np.eye(present.shape[1])[None], present / np.where(count > 2, count, 1)
-    ranks = levels.ranks[:, None]
-    curves = [ranks, np.abs(ranks - 0.5), levels.means[:, None]]
-    scores = np.concatenate([*curves, np.cos(np.pi * waves[:, None] * ranks)], axis=1)
-    shares = (NUMERIC_SHARES * (count >= LEVELS_NEEDED))[:, : scores.shape[1]]
-    return scores, shares / shares.sum(axis=1, keepdims=True)
+    # A chance fit of some slow wave can be the best pair, so the likeliest one is tested too.
+    likeliest = np.where(shares == shares.max(axis=(1, 2), keepdims=True), abs(z_scores), -1)
+    choices = [likeliest.reshape(len(tables), -1).argmax(axis=1), log_p.argmin(axis=1)]
+    best, naive, widest = np.zeros(len(tables)), np.zeros(len(tables)), np.ones(len(tables))
+    for chosen in choices[levels.means is None :]:
+        own, other = np.divmod(chosen, shares.shape[2])
+        z, jump, share = (
+            each[np.arange(len(own)), own, other] for each in (z_scores, jumps, shares)
+        )
+        series = target.adjusted(ours.by_row(levels, own))
+        if target.adjustment:
+            z = target.partial_z(series, other)
+        factors = target.inflation(series, other)
+        widest = np.maximum(widest, factors)
+        # A curve of a random walk can pass for a series that forgets. Its rank does not.
+        widening = np.sqrt(widest if target.stepped else factors)
+        found = log_p_of(z / widening, jump * widening, share)
+        if target.whitens:
+            # Whitening has nothing to add where dependence cost nothing.
+            its_share = WHITENED_SHARE * np.maximum(1 - 1 / factors, 0.01)
+            whitened = log_p_of(target.whitened_z(series, other), jump, share)
+            found = with_extra(found, whitened, its_share)
+        best, naive = np.minimum(best, found), np.minimum(naive, log_p_of(z, jump, share))
+    return best, naive, widest
 
 
 def _outer(ours: Floats, theirs: Floats) -> Floats:
@@ -121,8 +126,17 @@ def _outer(ours: Floats, theirs: Floats) -> Floats:
 
 
 @kernel
-def _cross_tabulate(codes: NDArray[np.uint8], target: NDArray[np.uint8], tables: Floats) -> None:
+def _cross_tabulate(codes: Any, target: Any, tables: Floats) -> None:
     for f in range(len(codes)):
         for row in range(len(target)):
             if codes[f, row] != MISSING:
                 tables[f, codes[f, row], target[row]] += 1
+
+
+@kernel
+def _sum_by_level(codes: Any, values: Floats, sums: Floats) -> None:
+    for f in range(len(codes)):
+        for row in range(len(values)):
+            if codes[f, row] != MISSING:
+                for at in range(values.shape[1]):
+                    sums[f, codes[f, row], at] += values[row, at]

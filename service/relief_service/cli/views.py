@@ -13,6 +13,7 @@ from relief_service.cli.terminal import plain
 BAR_WIDTH = 20
 STAND_INS_SHOWN = 5
 LEAK = "possible_leak"
+PAIRS_SHOWN = 5
 VERDICTS = {
     "stable": ("Stable: the features matter as they did in the baseline.", "bold green"),
     "drift": ("Drift: what matters has changed since the baseline.", "bold red"),
@@ -33,6 +34,10 @@ def ranking_view(ranking: Json, top: int) -> Iterator[RenderableType]:
     rule = ranking["selection"]["rule"]
     count = f"Selected {len(selected):,} of {len(features):,} ({rule})"
     yield plain(f"{count}: {_listed(selected, top)}" if selected else count, "bold")
+    if unclear := [one["name"] for one in features if one.get("verdict") == "unclear"]:
+        yield plain(f"These rows cannot tell: {_listed(unclear, top)}")
+    if pairs := [" x ".join(pair["features"]) for pair in ranking.get("pairs", ())]:
+        yield plain(f"More together than apart: {_listed(pairs, PAIRS_SHOWN)}")
     if left_out := [f"{one['name']} ({one['reason']})" for one in ranking["excluded"]]:
         yield plain(f"Left out: {_listed(left_out, top)}")
     yield from _notes(ranking)
@@ -72,11 +77,13 @@ def _weights(features: list[Json], rank_by: str) -> Table:
     tested = any(feature["q_value"] is not None for feature in features)
     evidence = {"z": ("z_score", ".1f"), "q-value": ("q_value", ".2g")} if tested else {}
     figures = gained | {"Weight": ("weight", ".4f")} | evidence
+    judged = any(feature.get("verdict") for feature in features)
     table = Table(
         _figures("Rank"),
         Column("Feature", overflow="fold", max_width=48),
         Column(max_width=BAR_WIDTH),
         *map(_figures, figures),
+        *[Column("Verdict", no_wrap=True)] * judged,
         _figures("Selected"),
         box=None,
         pad_edge=False,
@@ -89,6 +96,7 @@ def _weights(features: list[Json], rank_by: str) -> Table:
             plain(feature["name"]),
             Bar(highest, 0, feature[rank_by], color="green" if chosen else "default"),
             *(_figure(feature[field], spec) for field, spec in figures.values()),
+            *[feature.get("verdict") or ""] * judged,
             "yes" if chosen else "no",
             style=None if chosen else "dim",
         )

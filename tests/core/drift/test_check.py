@@ -303,3 +303,12 @@ def test_the_example_in_the_manual_prints_what_it_says(capsys):
     code, output = re.search(r"```python\n(.*?)```\s*```text\n(.*?)```", page, re.DOTALL).groups()
     exec(code, {})
     assert capsys.readouterr().out == output
+
+
+@pytest.mark.parametrize(("coded", "verdict"), [(80, "stable"), (450, "drift")])
+def test_a_code_in_the_target_is_no_label_until_it_is_most_of_them(coded, verdict):
+    baseline, window = linear(0), linear(1)
+    baseline.loc[:49, "y"] = window.loc[: coded - 1, "y"] = -999
+    report = detect_drift(baseline, window, "y", n_jobs=1)
+    assert report.verdict == verdict
+    assert report.unlabelled_rows == (coded if verdict == "stable" else 0)

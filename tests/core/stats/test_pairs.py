@@ -13,7 +13,7 @@ from relief_core.runtime.run import Run
 from relief_core.stats import pairs
 from relief_core.stats.dependence import find_dependence
 from relief_core.stats.levels import MISSING
-from relief_core.stats.pairs import find_pairs, screen
+from relief_core.stats.pairs import counting, find_pairs, screen
 from relief_core.stats.pairs.bins import cut_bins
 
 ALONE = Run(threads=1)
@@ -48,7 +48,7 @@ def test_the_screen_keeps_the_pairs_that_plain_arithmetic_scores_highest(rng):
     for rows in strata:
         planes = np.stack([(bins.codes[:, rows] - commonest) % 3 == at for at in (1, 2)], 1) * 1.0
         planes -= planes.mean(axis=2, keepdims=True)
-        root = np.linalg.cholesky(planes @ planes.swapaxes(1, 2) + screen.SHRINKAGE * np.eye(2))
+        root = np.linalg.cholesky(planes @ planes.swapaxes(1, 2) + counting.SHRINKAGE * np.eye(2))
         planes = np.linalg.solve(root, planes)
         z_scores = np.einsum("akr,blr->abkl", planes, planes) * np.sqrt(len(rows))
         squares, pooled = squares + z_scores**2, pooled + z_scores * np.sqrt(len(rows) / 333)
@@ -167,7 +167,7 @@ def test_a_named_algorithm_without_the_test_scans_only_when_asked(rng):
 def test_a_long_scan_is_shared_with_helpers_and_gives_the_same_pairs(rng, monkeypatch):
     draw = parity(rng, 200, 1500)
     alone = scored(draw)
-    monkeypatch.setattr(screen, "SECONDS_PER_WORD", 1e-6)
+    monkeypatch.setattr(screen, "SECONDS_PER_ROW", 2e-8)
     table, request = draw.job()
     request = request.model_copy(update={"pairs": "all"})
     assert check(table, request).shareable

@@ -225,10 +225,18 @@ def test_one_rare_row_that_is_everyones_neighbour_proves_nothing():
         assert assessed(draw).p_values.min() > 1e-5
 
 
-def test_gaps_that_follow_the_class_do_not_make_noise_significant(rng):
+def test_gaps_that_follow_the_class_are_evidence_and_the_values_are_not(rng):
     features, target = rng.normal(size=(400, 500)), rng.random(400) < 0.1
     features[rng.random(features.shape) < np.where(target, 0.1, 0.9)[:, None]] = np.nan
-    assert (assessed(Draw(features, target)).p_values < 0.05).mean() < 0.07
+    found = assessed(Draw(features, target))
+    assert set(found.evidence) == {"missingness"}
+    assert codes(found) == ["informative_missingness"]
+
+
+def test_gaps_that_follow_nothing_are_no_evidence(rng):
+    features = rng.normal(size=(400, 500))
+    features[rng.random(features.shape) < rng.random(500) * 0.9] = np.nan
+    assert (assessed(Draw(features, rng.random(400) < 0.1)).p_values < 0.05).mean() < 0.07
 
 
 def test_one_feature_among_tens_of_thousands_is_found_on_its_own(rng):
@@ -236,7 +244,7 @@ def test_one_feature_among_tens_of_thousands_is_found_on_its_own(rng):
     features[:, 7] = target + coin(rng, 150)
     found = assessed(Draw(features, target))
     assert clear_winners(found) == [7]
-    assert codes(found) == ["interactions_untested"]
+    assert codes(found) == ["interactions_untested", "unclear_features"]
 
 
 def test_a_long_table_is_sampled_and_its_rare_class_kept_whole(rng, monkeypatch):
