@@ -32,7 +32,8 @@ def find_codes(values: Floats) -> list[float]:
     if not len(others) or (low := others.min()) == (high := others.max()):
         return []
     suspects, counts = np.unique(values[usual], return_counts=True)
-    beyond = np.maximum(low - suspects, suspects - high) / RANGES_AWAY > high - low
+    # Halves, whose difference cannot overflow.
+    beyond = np.maximum(low - suspects, suspects - high) / RANGES_AWAY / 2 > high / 2 - low / 2
     found: list[float] = suspects[(counts > 1) & (beyond | (suspects < 0) & (low >= 0))].tolist()
     return found
 
