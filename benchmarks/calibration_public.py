@@ -36,7 +36,9 @@ PUBLIC_SETS = [
     PublicSet("titanic.csv", "survived", ["sex", "deck", "age"], 1, True, ["alive"]),
     PublicSet("AirQualityUCI.csv.gz", "CO(GT)", ["PT08.S1(CO)", "C6H6(GT)"], 1, coins=True),
     PublicSet("dependent/bike_day.csv", "cnt", ["weathersit", "temp"], 1, True, BIKE_COUNTS),
+    PublicSet("dependent/mpg.csv", "mpg", ["weight", "model_year"], 1, coins=True),
     PublicSet("dependent/sonar.csv", "column_61", [f"column_{at}" for at in (10, 11, 12)], 1, True),
+    PublicSet("streams/bike_hour.csv.gz", "cnt", ["hr", "temp"], 1, True, BIKE_COUNTS),
     PublicSet("dependent/sleepstudy.csv", "Reaction", ["Days"], 1, coins=True),
     PublicSet("dependent/ChickWeight.csv", "weight", ["Time"], 1, coins=True),
 ]

@@ -17,6 +17,8 @@ SLOW_WAVES = 12
 SLOW_SURPRISE = 1.8
 # A series that forgets its past fewer times than this in all the rows may be a random walk.
 FEWEST_LAPSES = 30
+# A daily or weekly rhythm is memory too, and stands out of its band by more deviations than this.
+TALLEST_WAVE = 2.5
 
 
 class Inflation:
@@ -114,7 +116,8 @@ def whitened(series: Floats) -> Floats:
     power = np.add.reduceat(amplitudes**2, starts, axis=1) / sizes
     # Where a series has next to nothing, all that levelling would raise is rounding.
     power += 1e-6 * power.max(axis=1, keepdims=True) + 1e-300
-    return np.asarray(fft.idct(amplitudes / np.sqrt(power).repeat(sizes, axis=1), norm="ortho"))
+    levelled = amplitudes / np.sqrt(power).repeat(sizes, axis=1)
+    return np.asarray(fft.idct(levelled.clip(-TALLEST_WAVE, TALLEST_WAVE), norm="ortho"))
 
 
 def unit_length(scores: Floats) -> Floats:

@@ -106,7 +106,11 @@ def _qualifies(
     if (own.constant & rough & varied).any():
         return True  # Something was measured once for each group.
     if np.count_nonzero(np.diff(values[values == values])) < len(sizes):
-        return bool(own.follows.any())  # The file holds one group after another.
+        # The file holds one group after another. Days or weeks would resemble the next as well.
+        in_turn = np.argsort(rows)
+        runs = np.flatnonzero(np.diff(values[rows[in_turn]], prepend=np.nan) != 0)
+        periods = _split(targets[:, in_turn], runs, TARGET_SHARE).smooth.any()
+        return bool(own.follows.any() and not periods)
     centred = (targets - targets.mean(axis=1, keepdims=True)).T
     beyond_target = cells - (centred @ np.linalg.lstsq(centred, cells.T)[0]).T
     shared = _split(beyond_target, starts, FEATURE_SHARE).follows & own.follows

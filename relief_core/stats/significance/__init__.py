@@ -43,7 +43,6 @@ MOST_FEATURES_PER_ROW = 4
 LOCAL_SHARE, PAIRS_SHARE = 0.5, 0.3
 # The earlier rows of a stepped target mostly share its value, so its interactions seldom show.
 STEPPED_SHARE = 0.05
-LASTING_FACTORS = (4, 16)
 
 
 @dataclass(frozen=True)
@@ -95,9 +94,6 @@ def assess(prepared: Prepared, dependence: Dependence, pairs: Pairs, run: Run) -
     if count > 1 and size >= max(FEWEST_LOCAL_ROWS, count / MOST_FEATURES_PER_ROW):
         sample = draw(prepared, dependence, size) if size < rows_read else target.sample
         local = local_test(prepared, sample, marginal.factors, run.part(0.3, 1))
-        if dependence.ordered:
-            # Earlier blocks are no strangers to a feature whose memory outlasts them.
-            local[marginal.factors > np.clip(dependence.block_length / 2, *LASTING_FACTORS)] = 0
         share = STEPPED_SHARE if target.stepped else LOCAL_SHARE
         log_p = np.minimum(best_of(log_p, 1 - share), best_of(local, share))
         rows_read = len(sample.rows)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_ndtr
 
-from relief_core.data.table import Floats, Indices
+from relief_core.data.table import Flags, Floats, Indices
 from relief_core.engine.capped import FULL_DIFF, TILE
 from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.run import Run
@@ -23,6 +23,9 @@ from relief_core.stats.significance.neighbours import LANES, CodedRows, contribu
 # Ranks are stretched so that a number varies a distance about as much as a category does.
 STRETCH = 1.5
 BLOCK_ROWS = 256
+MOST_BETWEEN_BLOCKS = 0.6
+# From this factor on, the target has a long memory too.
+SHARED_MEMORY = 4
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,20 @@ def local_test(prepared: Prepared, sample: TestedRows, factors: Floats, run: Run
         # A few groups prove little, but they matter only where feature and target follow them.
         # Both rows of a pair may be dependent, so the factor applies to the deviation.
         z_scores = np.maximum(z_scores, _studentised(terms, total)[: len(factors)] / factors)
-    return np.asarray(log_ndtr(-np.minimum(z_scores, shuffled)))
+    log_p: Floats = log_ndtr(-np.minimum(z_scores, shuffled))
+    if sample.ordered and not sample.grouped:
+        log_p[
+            _outlasts_blocks(grid.cells[:, : len(factors)], sample) & (factors > SHARED_MEMORY)
+        ] = 0
+    return log_p
+
+
+def _outlasts_blocks(cells: NDArray[np.float32], sample: TestedRows) -> Flags:
+    """Earlier blocks of time are not independent of a feature that hardly moves within one."""
+    centred = cells - cells.mean(axis=0, dtype=np.float64)
+    sizes = np.diff(sample.unit_starts, append=len(cells))
+    between = (np.add.reduceat(centred, sample.unit_starts) ** 2 / sizes[:, None]).sum(axis=0)
+    return np.asarray(between > MOST_BETWEEN_BLOCKS * (centred**2).sum(axis=0))
 
 
 def _studentised(terms: NDArray[np.float32], total: Floats) -> Floats:
