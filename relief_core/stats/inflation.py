@@ -19,6 +19,7 @@ SLOW_SURPRISE = 1.8
 FEWEST_LAPSES = 30
 # A daily or weekly rhythm is memory too, and stands out of its band by more deviations than this.
 TALLEST_WAVE = 2.5
+DISAGREEMENT = 1.25
 
 
 class Inflation:
@@ -100,8 +101,18 @@ def _wandering(residuals: Floats, correlations: Floats, fitted: int) -> Floats:
 
 
 def paired_factors(sample: TestedRows, ours: Floats, theirs: Floats) -> Floats:
-    """The factor for each series of `ours` with the matching one of `theirs`."""
-    return Inflation(sample, theirs)(ours, np.arange(len(ours)))
+    """The factor for each series of `ours` with the matching one of `theirs`.
+
+    Their products can follow the units though neither does, as when each subject has its own
+    slope. Where the units' sums disagree in that way, they are the only independent terms.
+    """
+    products, starts = ours * theirs, sample.unit_starts
+    by_row = np.maximum((products**2).sum(axis=1), 1e-300)
+    sums = np.add.reduceat(products, starts, axis=1)
+    expected = products.mean(axis=1, keepdims=True) * np.diff(starts, append=products.shape[1])
+    disagree = ((sums - expected) ** 2).sum(axis=1) > DISAGREEMENT * by_row
+    factors = Inflation(sample, theirs)(ours, np.arange(len(ours)))
+    return np.asarray(np.maximum(factors, disagree * (sums**2).sum(axis=1) / by_row))
 
 
 def waves(series: Floats) -> Floats:
