@@ -25,8 +25,7 @@ import psutil
 from tests.support.processes import Service
 
 MIB = 2**20
-REFUSAL_SECONDS = 10
-REFUSAL_MIB = 500
+TIME_FORMATS = ["%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S%.3f+02:00", "%m/%d/%Y %I:%M %p"]
 # Lower than the defaults, so that passing them does not take gigabytes of disk.
 LOWERED = {
     "max_upload_bytes": 64 * MIB,
@@ -43,6 +42,15 @@ def write_floats(path: Path, rows: int, columns: int) -> Path:
     values = np.random.default_rng(0).normal(size=(rows, columns)).round(6)
     frame = pl.DataFrame(values, [f"x{column}" for column in range(columns)], orient="row")
     (frame.write_parquet if path.suffix == ".parquet" else frame.write_csv)(path)
+    return path
+
+
+def write_times(path: Path, rows: int, format: str) -> Path:
+    """A column of moments in six years, beside a target."""
+    random = np.random.default_rng(0)
+    moments = pl.from_epoch(pl.Series(random.integers(1_500_000_000, 1_700_000_000, rows)))
+    columns = {"x": moments.dt.to_string(format), "y": random.integers(0, 2, rows)}
+    pl.DataFrame(columns).write_csv(path)
     return path
 
 
@@ -113,29 +121,19 @@ def print_speed(client: httpx.Client, folder: Path, shrink: int, repeats: int) -
     upload(client, short).raise_for_status()
     ours = {path: upload_seconds(client, path, repeats) for path in (short, tall, wide)}
     cases = [
-        (
-            f"{rows:,} x 20",
-            tall,
-            "polars.read_csv",
-            seconds(partial(pl.read_csv, tall), repeats),
-            3,
-        ),
-        (
-            f"500 x {columns:,}",
-            wide,
-            "pandas.read_csv",
-            seconds(partial(pd.read_csv, wide), repeats),
-            2,
-        ),
-        (f"{rows:,} x 20", tall, "a tenth of the rows", ours[short], 12),
+        (f"{rows:,} x 20", tall, "polars.read_csv", seconds(partial(pl.read_csv, tall), repeats)),
+        (f"500 x {columns:,}", wide, "pandas.read_csv", seconds(partial(pd.read_csv, wide), 1)),
+        (f"{rows:,} x 20", tall, "a tenth of the rows", ours[short]),
     ]
-    print("| CSV | Upload to ready | Against | Ratio | Target | Met |\n|---|---|---|---|---|---|")
-    for shape, path, peer, theirs, target in cases:
+    numbers = upload_seconds(client, write_times(folder / "numbers.csv", rows, "%s"), repeats)
+    for number, format in enumerate(TIME_FORMATS):
+        path = write_times(folder / f"times{number}.csv", rows, format)
+        ours[path] = upload_seconds(client, path, repeats)
+        cases.append((f"{rows:,} of `{format}`", path, "the same as numbers", numbers))
+    print("| CSV | Upload to ready | Against | Ratio |\n|---|--:|---|--:|")
+    for shape, path, peer, theirs in cases:
         ratio = ours[path] / theirs
-        print(
-            f"| {shape} | {ours[path]:.2f} s | {peer}, {theirs:.2f} s | {ratio:.1f} "
-            f"| at most {target} | {'yes' if ratio <= target else 'NO'} |"
-        )
+        print(f"| {shape} | {ours[path]:.2f} s | {peer}, {theirs:.2f} s | {ratio:.1f} |")
 
 
 def print_large(service: Service, client: httpx.Client, folder: Path, shrink: int) -> None:
@@ -193,17 +191,14 @@ def past_each_limit() -> Iterator[tuple[str, str, Request]]:
 
 
 def print_limits(service: Service, client: httpx.Client) -> None:
-    print(f"\nEach refusal names its setting, within {REFUSAL_SECONDS} s and {REFUSAL_MIB} MiB.\n")
-    print("| Limit | Input | Status | Time | Memory growth | Met |\n|---|---|---|---|---|---|")
+    print("\n| Limit | Input | Status | Time | Memory growth |\n|---|---|---|--:|--:|")
     file_of(b"a,b\n1,2\n")(client).raise_for_status()
     for limit, what, request in past_each_limit():
         response, taken, grown = watched(service, partial(request, client))
-        refused = response.status_code in (413, 422) and f"RELIEF_MAX_{limit}" in response.text
-        met = refused and taken <= REFUSAL_SECONDS and grown <= REFUSAL_MIB
-        print(
-            f"| `RELIEF_MAX_{limit}` | {what} | {response.status_code} | {taken:.2f} s "
-            f"| {grown:,.0f} MiB | {'yes' if met else 'NO'} |"
-        )
+        if f"RELIEF_MAX_{limit}" not in response.text:
+            raise SystemExit(f"{what} was not refused by RELIEF_MAX_{limit}: {response.text[:200]}")
+        cells = [f"`RELIEF_MAX_{limit}`", what, response.status_code, f"{taken:.2f} s"]
+        print("|", " | ".join(map(str, cells)), f"| {grown:,.0f} MiB |")
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from relief_core.data.notes import Note
 from relief_core.data.spelling import DecimalMark
-from relief_core.data.table import ColumnType, Indices, TimeKind
+from relief_core.data.table import ColumnType, Flags, Indices, TimeKind
 from relief_core.reading.narrow import Matrix, compact, stack
 from relief_core.reading.options import Reading
 
@@ -45,6 +45,13 @@ class Texts:
         recodings = np.split(_small(encoded.indices.to_numpy()), ends[:-1])
         codes = [new[part.codes] for new, part in zip(recodings, parts, strict=True)]
         return cls(stack(codes, axis), encoded.dictionary)
+
+    def take_columns(self, chosen: Flags) -> "Texts":
+        """With only the spellings that those columns use."""
+        codes = self.codes[:, chosen]
+        used = np.bincount(codes.ravel("K"), minlength=len(self.spellings)) > 0
+        recoding = _small(np.maximum(np.cumsum(used) - 1, 0))
+        return Texts(recoding[codes], self.spellings.filter(used))
 
 
 _NO_TEXTS = Texts(np.empty((0, 0), np.int8), pa.array([], pa.large_string()))

@@ -28,6 +28,7 @@ from relief_core.reading.rules.numerals import ZERO_PADDED
 
 # Past this, polars spends longer on setting up columns than on parsing them.
 _WIDEST_FRAME = 500
+_CACHED_BYTES = 2**17
 
 
 @dataclass(frozen=True)
@@ -86,11 +87,8 @@ class Splitter:
 
     def _suits_floats(self, data: bytes) -> bool:
         """A parser of floats would take a thousands point for a decimal one, and 007 for 7."""
-        if self.decimal != "." and b"." in data:
-            return False
-        edge = rf'[\n "\x{ord(self.delimiter):02x}]'
-        text = pl.Series([b"\n" + data]).cast(pl.String)
-        return not text.str.contains(rf"{edge}0[0-9]+{edge}")[0]
+        has_doubtful_point = self.decimal != "." and b"." in data
+        return not (has_doubtful_point or _may_have_leading_zeros(data, ord(self.delimiter)))
 
     def _has_tidy_quotes(self, data: bytes) -> bool:
         """Whether every pair of quotes surrounds a whole cell on one line."""
@@ -219,6 +217,19 @@ def broken_quotes(line: int) -> InputError:
         f"over {csv.field_size_limit():,} characters. If the file is not truncated, close the "
         'quote, and write a quote inside a cell as "".'
     )
+
+
+def _may_have_leading_zeros(data: bytes, delimiter: int) -> bool:
+    """Whether some cell starts like 007, and not like 07:30. A regex takes five times as long."""
+    for start in range(0, len(data), _CACHED_BYTES):
+        piece = np.frombuffer(data, np.uint8)[max(start - 1, 0) : start + _CACHED_BYTES + 2]
+        is_digit = piece - ord("0") < 10
+        # Line ends, tabs, spaces and quotes all come before "#".
+        is_edge = (piece == delimiter) | (piece < ord("#"))
+        starts = is_edge[:-3] & (piece[1:-2] == ord("0")) & is_digit[2:-1]
+        if starts.any() and (starts & (is_digit | is_edge)[3:]).any():
+            return True
+    return re.match(rb"0[0-9]+[^-/.:0-9]", data) is not None
 
 
 def _has_runs_of_spaces(data: bytes) -> bool:

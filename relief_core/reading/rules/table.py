@@ -18,6 +18,7 @@ from relief_core.reading.result import ReadTable
 from relief_core.reading.rules import missing, names
 from relief_core.reading.rules.columns import ColumnRules, TypedColumn
 from relief_core.reading.rules.notes import NoteLog
+from relief_core.reading.rules.timestamps import with_timestamps_read
 from relief_core.reading.rules.transposing import suggestion, transposed
 from relief_core.reading.rules.vocabulary import TextColumn, Vocabulary
 
@@ -39,9 +40,9 @@ def to_table(raw: RawTable, options: ReadOptions, limits: TableLimits) -> ReadTa
     raw = replace(raw, numbers=missing.blank_out(raw.numbers, options.missing))
     given = options.column_types or {}
     labels = [at for at, name in enumerate(raw.names) if given.get(name) == "categorical"]
-    raw = raw.with_text_in(np.array(labels, np.intp))
-    vocabulary = Vocabulary(raw.texts.spellings, options.missing) if raw.texts.codes.size else None
     log = NoteLog()
+    raw = with_timestamps_read(raw, written, options, log).with_text_in(np.array(labels, np.intp))
+    vocabulary = Vocabulary(raw.texts.spellings, options.missing) if raw.texts.codes.size else None
     raw = _without_filler_rows(raw, vocabulary, log)
     unnamed = [at for at, name in enumerate(written) if not name and raw.names[at] not in given]
     left_out = _filler_columns(raw, unnamed, vocabulary, log)
@@ -56,6 +57,7 @@ def to_table(raw: RawTable, options: ReadOptions, limits: TableLimits) -> ReadTa
 def to_table_of_same_shape(raw: RawTable, options: ReadOptions) -> ReadTable:
     """For a data frame, whose rows and columns must stay in step with the caller's."""
     log, typed = NoteLog(), {}
+    raw = with_timestamps_read(raw, raw.names, options, log)
     if raw.texts.codes.size:
         vocabulary = Vocabulary(raw.texts.spellings, options.missing)
         cure = "or name the column in `categorical` or `exclude`"

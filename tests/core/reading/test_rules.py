@@ -1,11 +1,11 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from relief_core.errors import InputError
 from relief_core.reading.limits import TableLimits
 from relief_core.reading.read import read_inline
-from relief_core.reading.rules import slices, vocabulary
+from relief_core.reading.rules import slices, timestamps, vocabulary
 from tests.core.reading.helpers import cells, column, notes, read
 
 
@@ -200,3 +200,33 @@ def test_many_spellings_read_like_few(monkeypatch):
     monkeypatch.setattr(slices, "_ROWS_AT_ONCE", 2)
     monkeypatch.setattr(vocabulary, "_FEW_SPELLINGS", 2)
     assert (cells(read(content)), read(content).notes) == (cells(expected), expected.notes)
+
+
+@pytest.mark.parametrize(
+    ("format", "last", "is_regular"),
+    [
+        ("%Y-%m-%d %H:%M:%S", "NA", True),
+        ("%Y-%m-%dT%H:%M:%S.%f-03:30", "", True),
+        ("%m/%d/%y %I:%M %p", "12/31/68 12:00 AM", True),
+        ("%m/%d/%y %I:%M %p", "12/31/69 12:00 AM", False),
+        ("%d/%m/%Y %H:%M", "1/2/2024 7:05", True),
+        ("%d/%m/%Y %H:%M", "01/02/24 07:05", False),
+        ("%d/%m/%Y %H:%M", "02/13/2024 07:05", False),
+        ("01/02/%Y %H:%M", "", False),
+        ("%Y-%m-%d %H:%M:%S", "2024-01-31", False),
+    ],
+)
+def test_many_timestamps_read_like_few(monkeypatch, format, last, is_regular):
+    moments = [datetime(2020, 1, 1) + timedelta(minutes=997 * n) for n in range(400)]
+    rows = [f"{moment:{format}},{'ab'[n % 2]}" for n, moment in enumerate(moments)]
+    content = "\n".join(["when,y", *rows, f"{last},c"])
+    expected = read(content)
+    monkeypatch.setattr(timestamps, "_FEWEST_SPELLINGS", 300)
+    if is_regular:
+        monkeypatch.delattr("relief_core.reading.rules.columns.ColumnRules._times")
+    found = read(content)
+    assert found.table.dense(range(found.shape[1])) == pytest.approx(
+        expected.table.dense(range(expected.shape[1])), abs=1e-6, rel=0, nan_ok=True
+    )
+    assert (found.notes, found.table.times) == (expected.notes, expected.table.times)
+    assert found.table.levels == expected.table.levels
