@@ -74,6 +74,7 @@ def _check_unpacked(source: InputFile) -> None:
 def _plain(value: Any) -> Any:
     """A matrix of real numbers, a column of text, or None for anything else."""
     if sparse.issparse(value):
+        value = sparse.csc_array(value)
         value.check_format(full_check=True)
     elif value.dtype.kind in "UO":
         cells = [np.ravel(cell).tolist() for cell in value.ravel()]

@@ -26,8 +26,9 @@ _TOTAL = r"(?i)^((grand )?totals?|sum|summe|gesamt|totale|totaal|合计|总计|�
 
 
 def to_table(raw: RawTable, options: ReadOptions, limits: TableLimits) -> ReadTable:
+    log = NoteLog()
     if options.transpose:
-        raw = transposed(raw, options.missing)
+        raw = _transposed(raw, options, log)
         limits.check_columns(len(raw.names))
     elif options.transpose is None:
         raw = replace(raw, notes=[*raw.notes, *suggestion(raw)])
@@ -40,7 +41,6 @@ def to_table(raw: RawTable, options: ReadOptions, limits: TableLimits) -> ReadTa
     raw = replace(raw, numbers=missing.blank_out(raw.numbers, options.missing))
     given = options.column_types or {}
     labels = [at for at, name in enumerate(raw.names) if given.get(name) == "categorical"]
-    log = NoteLog()
     raw = with_timestamps_read(raw, written, options, log).with_text_in(np.array(labels, np.intp))
     vocabulary = Vocabulary(raw.texts.spellings, options.missing) if raw.texts.codes.size else None
     raw = _without_filler_rows(raw, vocabulary, log)
@@ -65,6 +65,17 @@ def to_table_of_same_shape(raw: RawTable, options: ReadOptions) -> ReadTable:
     blank = TypedColumn(np.full(len(raw), np.nan, np.float32))
     table = _assemble(raw, {key: column or blank for key, column in typed.items()}, set())
     return ReadTable(table, [*raw.notes, *log.notes()], raw.reading)
+
+
+def _transposed(raw: RawTable, options: ReadOptions, log: NoteLog) -> RawTable:
+    if sparse.issparse(raw.numbers):
+        raise InputError("A sparse table cannot be transposed. Save it with one sample in a row.")
+    vocabulary = Vocabulary(raw.texts.spellings, options.missing) if raw.texts.codes.size else None
+    raw = _without_filler_rows(raw, vocabulary, log)
+    # An unnamed first column holds the features' names, unless it only numbers the rows of those.
+    first = int(0 in raw.text_positions or 1 not in raw.text_positions)
+    unnamed = [at for at in range(first, len(raw.names)) if not names.tidy(raw.names[at])]
+    return transposed(raw, vocabulary, _filler_columns(raw, unnamed, vocabulary, log))
 
 
 def _sparse_table(raw: RawTable, options: ReadOptions) -> Table:

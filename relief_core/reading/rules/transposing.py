@@ -3,7 +3,6 @@
 import re
 
 import numpy as np
-from scipy import sparse
 
 from relief_core.data.notes import Note, notes_on, quoted
 from relief_core.data.spelling import to_label
@@ -21,13 +20,13 @@ _FEATURE_ID = re.compile(
 _FEWEST_SAMPLES = 3
 
 
-def transposed(raw: RawTable, markers: list[str] | None) -> RawTable:
+def transposed(raw: RawTable, vocabulary: Vocabulary | None, left_out: set[int]) -> RawTable:
     """The first column names the features, and the header becomes the column `sample`."""
-    if sparse.issparse(raw.numbers):
-        raise InputError("A sparse table cannot be transposed. Save it with one sample in a row.")
-    written = _first_column(raw)
-    descriptions = _description_columns(raw, markers)
-    samples = np.setdiff1d(np.arange(int(bool(written)), len(raw.names)), descriptions)
+    kept = [position for position in range(len(raw.names)) if position not in left_out]
+    written = _feature_names(raw, kept[0]) if kept else []
+    others = np.array(kept[bool(written) :], np.intp)
+    descriptions = _description_columns(raw, vocabulary, others) if vocabulary else []
+    samples = np.setdiff1d(others, np.array(descriptions, np.intp))
     if not len(samples):
         raise InputError("With `transpose`, the table needs a column for each sample.")
     features = [name or names.made_up(at) for at, name in enumerate(written or [""] * len(raw))]
@@ -39,12 +38,11 @@ def transposed(raw: RawTable, markers: list[str] | None) -> RawTable:
         order = np.argsort(raw.text_positions)
         slots = order[np.searchsorted(raw.text_positions, samples, sorter=order)]
         cells = raw.texts.codes[:, slots]
-    kept = _filled_rows(raw, written)
-    body = Texts(cells[kept].T, raw.texts.spellings) if is_text else compact(cells[kept].T)
+    body = Texts(cells.T, raw.texts.spellings) if is_text else compact(cells.T)
     labels = [names.tidy(raw.names[at]) or names.made_up(at) for at in samples.tolist()]
-    distinct, repeats = names.distinct([SAMPLE, *(features[row] for row in kept.tolist())])
-    left_out = [raw.names[position] for position in descriptions]
-    notes = notes_on(descriptions=(left_out, "Left out because they describe the features: {}."))
+    distinct, repeats = names.distinct([SAMPLE, *features])
+    dropped = [raw.names[position] for position in descriptions]
+    notes = notes_on(descriptions=(dropped, "Left out because they describe the features: {}."))
     return RawTable.of(
         distinct,
         raw.reading.model_copy(update={"transpose": True}),
@@ -69,12 +67,12 @@ def suggestion(raw: RawTable) -> list[Note]:
     return [Note(code="features_in_rows", message=message)]
 
 
-def _first_column(raw: RawTable) -> list[str]:
-    """The features' names, or none if the first column holds measurements."""
-    if 0 in raw.text_positions:
-        codes = raw.texts.codes[:, raw.text_positions.tolist().index(0)]
+def _feature_names(raw: RawTable, position: int) -> list[str]:
+    """The features' names, or none if the column holds measurements."""
+    if position in raw.text_positions:
+        codes = raw.texts.codes[:, raw.text_positions.tolist().index(position)]
         return [names.tidy(name) for name in raw.texts.spellings.take(codes).to_pylist()]
-    ids = raw.numbers[:, 0]
+    ids = raw.numbers[:, position]
     known = ids[~np.isnan(ids)]
     are_ids = (known == np.rint(known)).all() and 10 * len(np.unique(known)) >= 9 * len(known)
     if not are_ids or raw.reading.header_row == 0 or raw.reading.format == "mat":
@@ -82,23 +80,10 @@ def _first_column(raw: RawTable) -> list[str]:
     return [to_label(id) if id == id else "" for id in ids.tolist()]
 
 
-def _description_columns(raw: RawTable, markers: list[str] | None) -> list[int]:
+def _description_columns(raw: RawTable, vocabulary: Vocabulary, among: Indices) -> list[int]:
     """In a matrix of numbers, the other columns of words, such as the symbol of each gene."""
-    if not (raw.text_positions > 0).any():
-        return []
-    vocabulary = Vocabulary(raw.texts.spellings, markers)
     is_number = vocabulary.numerals.is_number
     is_word = ~is_number & ~vocabulary.no_number
     wordy = is_word[raw.texts.codes].sum(axis=0) > is_number[raw.texts.codes].sum(axis=0)
-    found = raw.text_positions[wordy & (raw.text_positions > 0)]
+    found = raw.text_positions[wordy & np.isin(raw.text_positions, among)]
     return found.tolist() if 2 * len(found) < len(raw.names) else []
-
-
-def _filled_rows(raw: RawTable, written: list[str]) -> Indices:
-    """All but the rows with neither a name nor a cell."""
-    unnamed = np.flatnonzero([not name for name in written])
-    is_number = np.isin(np.arange(len(raw.names)), raw.text_positions, invert=True)
-    blank = np.isnan(raw.numbers[unnamed][:, is_number]).all(axis=1)
-    if len(unnamed) and raw.texts.codes.size:
-        blank &= Vocabulary(raw.texts.spellings, None).empty[raw.texts.codes[unnamed]].all(axis=1)
-    return np.setdiff1d(np.arange(len(raw)), unnamed[blank])

@@ -7,11 +7,13 @@ from datetime import UTC, datetime
 import numpy as np
 import pyarrow as pa
 import pytest
+from scipy import sparse
+from scipy.io import savemat
 
 from relief_core.errors import InputError
 from relief_core.reading.formats import source
 from relief_core.reading.limits import TableLimits, TooLarge
-from tests.core.reading.helpers import cells, column, notes, parquet, read, xlsx, zipped
+from tests.core.reading.helpers import cells, column, notes, parquet, read, saved, xlsx, zipped
 from tests.core.reading.test_formats import mat
 
 CLEAN = "x,z,y\n1.5,20,a\n2.5,10,b\n"
@@ -122,3 +124,8 @@ def test_leading_zeros_make_labels_wherever_they_first_come(before, width, monke
 def test_leading_zeros_can_still_be_numbers():
     assert cells(column("007", "12", column_types={"x": "numeric"}))["x"] == [7, 12]
     assert cells(column("07", "01.5"))["x"] == [7, 1.5]
+
+
+def test_a_sparse_matrix_of_matlab_4():
+    content = saved(lambda file: savemat(file, {"X": sparse.csc_array(np.eye(2))}, format="4"))
+    assert cells(read(content, "t.mat")) == {"X0": [1, 0], "X1": [0, 1]}
