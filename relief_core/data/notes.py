@@ -45,10 +45,10 @@ def quoted(text: str) -> str:
     return f"'{shown}...'" if len(text) > _LONGEST_QUOTE else f"'{shown}'"
 
 
-def listed(names: Sequence[str]) -> str:
-    """The first few names, quoted, and how many more there are."""
+def listed(names: Sequence[str], total: int = 0) -> str:
+    """The first few names, quoted, and how many more there are, here or in the `total`."""
     shown = ", ".join(map(quoted, names[:NAMES_SHOWN]))
-    hidden = len(names) - NAMES_SHOWN
+    hidden = (total or len(names)) - NAMES_SHOWN
     return f"{shown} and {hidden:,} more" if hidden > 0 else shown
 
 

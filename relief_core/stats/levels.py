@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from relief_core.data.coding import common_levels, mid_ranks
 from relief_core.data.table import Flags, Floats, Indices
+from relief_core.engine.lanes import lowest_bit
 from relief_core.engine.space import Space
 from relief_core.preparation.target import Target
 from relief_core.runtime.compiling import kernel
@@ -27,6 +28,10 @@ STRIP_FEATURES = (8, 1_000)
 # A sparse table is searched from end to end for every strip.
 MOST_STRIPS = 250
 UPPER_RANKS = (1 - np.cos(np.linspace(0, np.pi, NUMERIC_LEVELS + 1)[1:])) / 2
+RANK_STEPS = 1 << 13
+LEVEL_OF_RANK = UPPER_RANKS.searchsorted((np.arange(RANK_STEPS) + 0.5) / RANK_STEPS).astype(
+    np.uint8
+)
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,7 @@ def _cut_columns(cells: Floats, categorical: Flags) -> list[tuple[Indices, Level
         common = common_levels(cells[:, column], MISSING)
         cells[:, column] = np.where(common < 0, np.nan, common)
     codes = np.empty(cells.shape[::-1], dtype=np.uint8)
-    counts = np.zeros((len(codes), MISSING))
+    counts = np.zeros((len(codes), MISSING if categorical.any() else NUMERIC_LEVELS))
     sums = np.zeros((len(codes), NUMERIC_LEVELS))
     widths = _cut(np.ascontiguousarray(cells), np.array(categorical), codes, counts, sums)
     kinds = np.where(categorical, np.searchsorted([4, 32], widths) + 1, 0)
@@ -130,22 +135,25 @@ def _cut(
     widths = np.ones(n_columns, np.intp)
     top = min(FINEST_HISTOGRAM, 16 * n_rows)
     histogram, values = np.empty(top + 1, np.int32), np.empty(n_rows)
+    used = np.zeros(top // 64 + 1, np.int64)  # A bit for each step that holds a cell.
     for f in range(n_columns):
-        histogram[:] = 0
+        histogram[:], used[:] = 0, 0
         known = 0
         for row in range(n_rows):
             value = cells[row, f]
             values[row] = value
             if value == value and not categorical[f]:
-                histogram[int(value * top)] += 1
+                step = int(value * top)
+                histogram[np.uintp(step)] += 1
+                used[np.uintp(step >> 6)] |= 1 << (step & 63)
                 known += 1
-        below, level = 0, 0
-        for step in range(top + 1):
-            count = histogram[step]
-            if count:
-                while below + count / 2 > UPPER_RANKS[level] * known:
-                    level += 1
-                histogram[step] = level
+        below = 0
+        for word in range(len(used)):
+            bits = used[word]
+            while bits:
+                at = np.uintp(word * 64 + lowest_bit(bits))
+                count, bits = histogram[at], bits & (bits - 1)
+                histogram[at] = LEVEL_OF_RANK[np.uintp((below + count / 2) * (RANK_STEPS / known))]
                 below += count
         for row in range(n_rows):
             value = values[row]
@@ -156,7 +164,7 @@ def _cut(
                 level = int(value + 0.5)
                 widths[f] = max(widths[f], level + 1)
             else:
-                level = histogram[int(value * top)]
+                level = histogram[np.uintp(int(value * top))]
                 sums[f, level] += value
             codes[f, row] = level
             counts[f, level] += 1

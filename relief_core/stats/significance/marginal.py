@@ -91,6 +91,9 @@ def _test(levels: Levels, target: TargetSeries) -> tuple[Floats, Floats, Floats]
     jumps = np.maximum(skewness, np.sqrt(_outer(ours.kurtosis, theirs.kurtosis))) / np.sqrt(known)
     shares = _outer(ours.shares, theirs.shares)
 
+    if target.levels.means is None and shares.shape[2] == 2:
+        # The second of two classes is the same test again.
+        z_scores, jumps, shares = z_scores[..., :1], jumps[..., :1], shares[..., :1]
     log_p = log_p_of(z_scores, jumps, shares).reshape(len(tables), -1)
     if not (target.sample.dependent or target.adjustment):
         return log_p.min(axis=1), log_p.min(axis=1), np.ones(len(tables))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from relief_core.data.notes import Note, counted, listed
+from relief_core.data.notes import NAMES_SHOWN, Note, counted, listed
 from relief_core.data.table import Floats
 from relief_core.preparation.prepared import Prepared
 from relief_core.stats.chances import FALSE_DISCOVERY_RATE, q_values_of
@@ -48,7 +48,9 @@ def judge(
     if dependent.any() or (sample.dependent and too_few.any()):
         cures += [MORE_GROUPS] * sample.grouped + [MORE_TIME] * sample.ordered
     best_first = np.flatnonzero(unclear)[log_p[unclear].argsort(kind="stable")]
-    names = listed([prepared.names[feature] for feature in best_first.tolist()])
+    names = listed(
+        [prepared.names[at] for at in best_first[:NAMES_SHOWN].tolist()], len(best_first)
+    )
     advice = "; ".join(cures) or "more rows would settle it, as the evidence falls just short"
     message = (
         f"These rows cannot tell whether {counted(len(best_first), 'feature')} "
