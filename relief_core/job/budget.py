@@ -10,7 +10,7 @@ from relief_core.job.request import ScoreRequest
 from relief_core.runtime.cost import SECONDS_PER_CELL, SHARD_SECONDS, Cost
 from relief_core.runtime.run import Run
 from relief_core.selection.gain import gain_seconds
-from relief_core.stats.pairs import scan_seconds
+from relief_core.stats.pairs import MOST_ROWS, scan_seconds
 from relief_core.stats.significance import LOCAL_CELLS, LOCAL_ROWS, MARGINAL_ROWS
 
 JobStep: TypeAlias = Literal[
@@ -33,6 +33,7 @@ _MODELS_PER_FOLD = 15
 _SECONDS_PER_MODEL_ROW = {"linear": 1e-5, "knn": 1e-5, "svm": 1e-4, "forest": 3e-4}
 _SECONDS_PER_COMPARED_CELL = 2e-6
 _BYTES_PER_MODEL_CELL = 32
+_BYTES_PER_PAIRED_CELL = 2
 
 
 class Budget:
@@ -62,6 +63,8 @@ class Budget:
             needed *= 2
         if self._request.validation or self._request.comparison:
             needed += _BYTES_PER_MODEL_CELL * self._model_rows * self._width
+        if self._seconds["pairs"]:
+            needed += _BYTES_PER_PAIRED_CELL * min(self._rows, MOST_ROWS) * self._width
         shareable = self._weights.shareable or self.shares_pairs
         return Cost(sum(self._seconds.values()), needed, shareable)
 

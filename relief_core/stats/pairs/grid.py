@@ -53,13 +53,19 @@ def draw_grid(
     prepared: Prepared, rows: Indices, features: Indices, codes: Indices, of_class: int | None
 ) -> PairGrid:
     """`codes` holds both `features`' bins in `rows`."""
-    known = (codes != MISSING).all(axis=0)
-    rows, target = rows[known], prepared.target
+    known, target = (codes != MISSING).all(axis=0), prepared.target
+    weights = np.ones(len(rows))
+    if of_class is not None:
+        # A sample favours the rare classes, so each row stands for its class's rows in the table.
+        classes = target.classes[rows]
+        weights = np.bincount(target.classes)[classes] / np.bincount(classes)[classes]
+    rows, weights = rows[known], weights[known]
     down, across = (np.unique(each[known], return_inverse=True)[1] for each in codes)
     shape = down.max() + 1, across.max() + 1
     cells, values = down * shape[1] + across, target.values[rows]
     counts = np.bincount(cells, minlength=shape[0] * shape[1])
-    parts = (values if of_class is None else values == of_class) / counts[cells]
+    weights /= np.bincount(cells, weights)[cells]
+    parts = (values if of_class is None else values == of_class) * weights
     means = np.bincount(cells, parts, len(counts)).astype(object)
     means[counts == 0] = None
     return PairGrid(

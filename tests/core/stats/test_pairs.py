@@ -135,6 +135,28 @@ def test_the_grid_holds_the_rate_and_the_rows_of_each_cell(rng):
     assert np.array(pair.grid.target) == pytest.approx(np.array(rates))
 
 
+def test_the_grid_of_a_sample_holds_the_whole_tables_rates(rng, monkeypatch):
+    monkeypatch.setattr(pairs, "MOST_ROWS", 2000)
+    cells = rng.integers(0, 2, (20_000, 2))
+    target = rng.random(20_000) < np.where(cells[:, 0] == cells[:, 1], 0.01, 0.1)
+    (pair,) = found_in(Draw(cells, target)).reported
+    assert np.sum(pair.grid.rows) == 2000
+    assert np.ravel(pair.grid.target) == pytest.approx([0.01, 0.1, 0.1, 0.01], rel=0.4)
+
+
+def test_a_middle_class_is_no_interaction(rng):
+    features = rng.normal(size=(2000, 2))
+    target = np.digitize(features.sum(axis=1) + rng.normal(size=2000) / 2, [-1, 1])
+    assert not found_in(Draw(features, target)).reported
+
+
+def test_a_faint_product_shows_beside_strong_effects_and_many_columns(rng):
+    features = rng.normal(size=(2000, 100))
+    a, b = features[:, :2].T
+    target = a + b + a * b / 2 + rng.normal(size=2000)
+    assert names(found_in(Draw(features, target)).reported) == [["x0", "x1"]]
+
+
 def test_threads_column_order_and_sparseness_change_nothing(rng):
     features = rng.poisson(0.7, (500, 300)) * 1.0
     draw = Draw(features, (features[:, 0] > 0) ^ (features[:, 1] > 0) ^ (rng.random(500) < 0.2))
