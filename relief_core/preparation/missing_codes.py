@@ -6,8 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from relief_core.data.notes import Note, listed
+from relief_core.data.packed import PackedMatrix
 from relief_core.data.table import Flags, Floats, Table
 from relief_core.preparation.profile import Columns
+from relief_core.reading.narrow import with_columns
 
 _NINES = [10.0**digits - 1 for digits in range(3, 10)]
 _POSITIVE_CODES = [*_NINES, 999.9, 9999.9]
@@ -47,16 +49,23 @@ def blank_codes(columns: Columns, notes: list[Note]) -> Table:
             found[position] = codes
     if not found:
         return table
+    names = listed([table.names[position] for position in found])
+    notes.append(note_on_codes([code for codes in found.values() for code in codes], names))
+    if isinstance(table.values, PackedMatrix):
+        columns_without = {at: _blanked(table.column(at), codes) for at, codes in found.items()}
+        return replace(table, values=with_columns(table.values, columns_without))
     cells = table.values.astype(np.result_type(table.values.dtype, np.float32))
     for position, codes in found.items():
         if sparse.issparse(cells):
-            column = cells.data[cells.indptr[position] : cells.indptr[position + 1]]
+            _blanked(cells.data[cells.indptr[position] : cells.indptr[position + 1]], codes)
         else:
-            column = cells[:, position]
-        column[np.isin(column, codes)] = np.nan
-    names = listed([table.names[position] for position in found])
-    notes.append(note_on_codes([code for codes in found.values() for code in codes], names))
+            _blanked(cells[:, position], codes)
     return replace(table, values=cells)
+
+
+def _blanked(column: Floats, codes: list[float]) -> Floats:
+    column[np.isin(column, codes)] = np.nan
+    return column
 
 
 def note_on_codes(codes: list[float], place: str) -> Note:

@@ -128,3 +128,11 @@ def test_a_file_of_phenotypes_and_covariates(first, between):
         "smokes": [0, 2],
         "PC1": [None, 0.5],
     }
+
+
+def test_a_missing_code_is_found_in_a_measurement_beside_genotypes(study):
+    rows = [f"per{n},{-999 if n < 5 else 20 + n / 7}" for n in range(SAMPLES)]
+    joined = read_table(study.with_suffix(".bed")).join(read("\n".join(["IID,bmi", *rows])), "IID")
+    fitted = ReliefF(n_features_to_select=2).fit(joined, "PHENOTYPE")
+    assert "missing_codes" in [note.code for note in fitted.notes_]
+    assert joined.table.values[0, -1] == -999
