@@ -1,6 +1,7 @@
 """What the job report shows of a ranking. Its size does not grow with the table's width."""
 
 import sys
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -9,11 +10,13 @@ from statistics import NormalDist
 
 import numpy as np
 
+from relief_core.data.notes import Note
 from relief_core.job.reselection import reselect
 from relief_core.job.result import Feature, Ranking
 from relief_core.selection.rules import Selection
 from relief_core.stats.chances import FALSE_DISCOVERY_RATE
 from relief_service.pages.charts import Axis, Plot
+from relief_service.pages.explanation import Explanation
 from relief_service.pages.rendering import render
 from relief_worker.store.tables import load_table
 
@@ -62,6 +65,24 @@ class JobReport:
     def standing_out(self) -> list[str]:
         return [feature.name for feature in self.ranking.features if self.stands_out(feature)]
 
+    def verdict(self, feature: Feature) -> str | None:
+        """Results from before there were verdicts have none for what does not stand out."""
+        if self.stands_out(feature):
+            return "related"
+        # It is related at the usual rate, and the reader has asked for a stricter one.
+        return "unclear" if feature.verdict == "related" else feature.verdict
+
+    @cached_property
+    def verdicts(self) -> Counter[str | None]:
+        return Counter(map(self.verdict, self.ranking.features))
+
+    @property
+    def also_related(self) -> list[str]:
+        return [name for name in self.standing_out if name not in (self.ranking.shortlist or ())]
+
+    def notes(self, code: str) -> list[Note]:
+        return [note for note in self.ranking.notes if note.code == code]
+
     @property
     def kept_noise(self) -> int:
         """How many selected features the test does not back."""
@@ -91,8 +112,14 @@ class JobReport:
 
     @property
     def analysed_rows(self) -> list[Feature]:
-        """Fewer, for the tables of stability and comparison."""
         return self.rows[:BEST_ROWS]
+
+    @property
+    def compared_rows(self) -> list[Feature]:
+        """These include the features that the comparison's text names."""
+        named = self.ranking.comparison.interactions[:BEST_ROWS] if self.ranking.comparison else []
+        shown = {*named, *(feature.name for feature in self.analysed_rows)}
+        return [feature for feature in self.ranking.features if feature.name in shown]
 
     @cached_property
     def cut(self) -> int:
@@ -102,6 +129,10 @@ class JobReport:
     @cached_property
     def weight_axis(self) -> Axis:
         return Axis.of_bars(feature.weight for feature in self.rows)
+
+    @cached_property
+    def gain_axis(self) -> Axis:
+        return Axis.of_bars(feature.gain or 0 for feature in self.rows)
 
     @cached_property
     def evidence_axis(self) -> Axis:
@@ -157,5 +188,11 @@ def job_report(result: bytes, origin: Origin, asked: Selection, scored: Path | N
         selection = asked.resolved(asked.rule)
     else:
         selection = ranking.selection.model_copy(update=asked.model_dump(exclude_none=True))
-    report = JobReport(ranking, selection, selected)
-    return render("job.html", report=report, ranking=ranking, origin=origin, shares=Axis(0, 1))
+    return render(
+        "job.html",
+        report=JobReport(ranking, selection, selected),
+        ranking=ranking,
+        explanation=Explanation(ranking),
+        origin=origin,
+        shares=Axis(0, 1),
+    )

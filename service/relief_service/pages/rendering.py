@@ -38,6 +38,13 @@ def number(value: float, decimals: int = 3) -> str:
     return f"{value:z,.{decimals}f}".replace("-", "−")
 
 
+def share(fraction: float) -> str:
+    """In whole percent, which never rounds to nothing or to everything."""
+    if 0 < fraction < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= fraction < 1 else f"{fraction:z.0%}".replace("-", "−")
+
+
 def moment(time: datetime) -> str:
     time = time.astimezone(UTC)
     return f"{time.day} {time:%b %Y, %H:%M} UTC"
@@ -56,6 +63,7 @@ _templates.filters |= {
     "counted": counted,
     "moment": moment,
     "number": number,
+    "share": share,
     "shortened": shortened,
     "with_code": with_code,
 }

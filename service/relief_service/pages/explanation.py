@@ -1,0 +1,109 @@
+"""The shortlist's effects and the best pairs, laid out for the job report."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from relief_core.data.display import show_number
+from relief_core.job.result import Feature, Ranking
+from relief_core.selection.effects import Effect
+from relief_core.stats.pairs.grid import Pair, PairGrid
+from relief_service.pages.charts import Axis
+
+MOST_EFFECTS = 12
+MOST_MAPS = 4
+SHADES = 6
+# A cell of fewer rows is too uncertain to be shaded, or to set the scale of the others.
+FEWEST_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The span of some rates of a class, or of some means of a numeric target."""
+
+    low: float
+    high: float
+    of_class: str | None
+
+    def show(self, value: float) -> str:
+        if self.of_class is None:
+            return show_number(value).replace("-", "−")
+        return f"{value:.0%}" if self.high - self.low >= 0.1 else f"{value:.1%}"
+
+    @property
+    def line_axis(self) -> Axis:
+        return Axis(self.low, self.high) if self.low < self.high else self.bar_axis
+
+    @property
+    def bar_axis(self) -> Axis:
+        return Axis.of_bars([self.low, self.high])
+
+    def shade(self, value: float) -> int:
+        return round(self.line_axis.across(value) / 100 * (SHADES - 1))
+
+
+@dataclass(frozen=True)
+class Member:
+    """A feature of the shortlist, with those that could replace it and those it works with."""
+
+    feature: Feature
+    stand_ins: list[str]
+    partners: list[str]
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    features: list[str]
+    grid: PairGrid
+
+    @cached_property
+    def lines(self) -> list[list[tuple[float | None, int, bool]]]:
+        """Each cell's value, its rows, and whether those are enough."""
+        enough = min(FEWEST_ROWS, max(map(max, self.grid.rows)))
+        return [
+            [(value, rows, rows >= enough) for value, rows in zip(*line, strict=True)]
+            for line in zip(self.grid.target, self.grid.rows, strict=True)
+        ]
+
+    @cached_property
+    def scale(self) -> Scale:
+        sure = [value or 0.0 for line in self.lines for value, _, enough in line if enough]
+        return Scale(min(sure), max(sure), self.grid.of_class)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    ranking: Ranking
+
+    @cached_property
+    def members(self) -> list[Member]:
+        features, shown = self.ranking.features, (self.ranking.shortlist or [])[:MOST_EFFECTS]
+        copies = [feature for feature in features if feature.stands_in_for]
+        return [
+            Member(
+                feature,
+                [copy.name for copy in copies if copy.stands_in_for == feature.name],
+                self._partners(feature.name),
+            )
+            for feature in features
+            if feature.name in shown
+        ]
+
+    def _partners(self, name: str) -> list[str]:
+        pairs = (pair.features for pair in self.ranking.pairs if name in pair.features)
+        return [other for pair in pairs for other in pair if other != name]
+
+    def scale(self, effect: Effect) -> Scale:
+        """One for all the charts of a class, so that a faint effect looks faint."""
+        effects = (member.feature.effect for member in self.members)
+        alike = [other for other in effects if other and other.of_class == effect.of_class]
+        values = [point.target for other in alike for point in other.points]
+        return Scale(min(values), max(values), effect.of_class)
+
+    @cached_property
+    def heat_maps(self) -> list[HeatMap]:
+        best = self.ranking.pairs[:MOST_MAPS]
+        return [HeatMap(pair.features, pair.grid) for pair in best if pair.grid]
+
+    @property
+    def further_pairs(self) -> list[Pair]:
+        return self.ranking.pairs[len(self.heat_maps) :]
