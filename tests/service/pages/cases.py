@@ -22,8 +22,15 @@ def awkward(seed=0, cause=MARKUP):
     return inline(columns | {"copy": 2 * columns[CHINESE], TARGET: target})
 
 
-def noise():
-    values = np.random.default_rng(0).normal(size=(6, 150)).round(3)
+def leaking():
+    """`y` follows `cause`, and `verdict` restates it."""
+    cause, other, luck = np.random.default_rng(0).normal(size=(3, 200)).round(3)
+    y = 2 * cause + luck > 0
+    return inline({"cause": cause, "other": other, "verdict": np.where(y, "ill", "well"), "y": y})
+
+
+def noise(rows=200):
+    values = np.random.default_rng(0).normal(size=(6, rows)).round(3)
     return inline(dict(zip("abcdey", values, strict=True)))
 
 

@@ -35,7 +35,7 @@ def test_from_a_dropped_file_to_the_reduced_table(home):
     expect(home.locator("#ask")).to_contain_text("machines.csv · 600 rows · 9 columns")
     expect(home.locator("#target")).to_have_value("fault")
     press(home, "Score")
-    expect(home.locator(".answer h2")).to_have_text("speed, load and vibration matter.")
+    expect(home.locator(".answer h2")).to_have_text("speed, load and vibration matter most.")
     assert downloaded(home, "reduced table").startswith("load,speed,vibration,fault\n")
 
     home.locator("#cut").press("ArrowLeft")
