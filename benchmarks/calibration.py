@@ -19,6 +19,7 @@ from relief_core.data.table import Table
 from relief_core.job.plan import plan
 from relief_core.job.prepare import prepare
 from relief_core.job.request import ScoreRequest
+from relief_core.job.result import Ranking
 from relief_core.job.steps import score
 from relief_core.runtime.run import Run, all_cores
 from relief_core.stats.dependence import find_dependence
@@ -37,11 +38,16 @@ class Rates(NamedTuple):
     paired: float
 
 
+def _score(table: Table, request: ScoreRequest, run: Run) -> Ranking:
+    """The selection is the same in any order, so the gain is not worked out."""
+    return score(table, request.model_copy(update={"rank_by": "z_score"}), run)
+
+
 def measure(case: Case, draws: int, run: Run) -> Rates:
     outcomes = []
     for seed in range(draws):
         draw = case.draw(np.random.default_rng([seed, *case.name.encode()]))
-        ranking = score(*draw.job(), run)
+        ranking = _score(*draw.job(), run)
         selected = set(ranking.selected) - set(draw.columns)
         kept = len(selected & set(draw.names[: draw.real]))
         outcomes.append([(len(selected) - kept) / max(len(selected), 1), kept, bool(ranking.pairs)])
@@ -55,7 +61,7 @@ def measure_public(known: PublicSet, path: Path, run: Run) -> tuple[int, int]:
         flips = np.random.default_rng(0).integers(0, 2, (table.n_rows, len(COIN_FLIPS)))
         table = Table([*table.names, *COIN_FLIPS], np.hstack([table.values, flips]), table.levels)
     request = ScoreRequest(target=known.target, exclude=known.exclude)
-    selected = set(score(table, request, run).selected)
+    selected = set(_score(table, request, run).selected)
     false = selected & set(COIN_FLIPS) if known.coins else selected - set(known.real)
     return len(false), len(selected & set(known.real))
 
@@ -67,7 +73,7 @@ def measure_decoy(decoy: Decoy, path: Path, draws: int, run: Run) -> float:
     for seed in range(draws):
         cells = np.column_stack([table.values, decoy.draw(np.random.default_rng(seed), table)])
         added = Table([*table.names, "decoy"], cells, table.levels)
-        selected += "decoy" in score(added, request, run).selected
+        selected += "decoy" in _score(added, request, run).selected
     return selected / draws
 
 

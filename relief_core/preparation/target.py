@@ -17,6 +17,7 @@ Task: TypeAlias = Literal["classification", "regression"]
 SURELY_CLASSES = 10
 SURELY_QUANTITIES = 100
 RARE_CLASS_ROWS = 10
+AFFIRMATIVE = {"1", "yes", "true"}
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,12 @@ class Target:
     @cached_property
     def classes(self) -> Indices:
         return self.values.astype(np.intp)
+
+    @property
+    def positive_class(self) -> int:
+        """Of two classes, the one whose rate is shown: the affirmative, or else the rarer."""
+        affirmative = [label.casefold() in AFFIRMATIVE for label in self.labels]
+        return affirmative.index(True) if any(affirmative) else int(self.values.mean() <= 0.5)
 
     @cached_property
     def unit_values(self) -> Floats:

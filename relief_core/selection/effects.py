@@ -18,7 +18,6 @@ EffectShape: TypeAlias = Literal["rises", "falls", "curved", "by_category", "in_
 NUMERIC_POINTS, CATEGORY_POINTS = 5, 8
 # A step against the trend is a curve past this share of the range, and this many standard errors.
 TURN_SHARE, TURN_ERRORS = 0.2, 2.5
-AFFIRMATIVE = {"1", "yes", "true"}
 
 _POINT: JsonValue = {"at": "0 to 6", "target": 0.53, "rows": 1481}
 
@@ -162,8 +161,7 @@ def _shown_class(target: Target, bins: Indices, rows: Indices) -> int:
     """Of two classes the affirmative or else the rarer, and of more the one that moves most."""
     count, sizes = len(target.labels), np.bincount(target.classes)
     if count == 2:
-        affirmative = [label.casefold() in AFFIRMATIVE for label in target.labels]
-        return affirmative.index(True) if any(affirmative) else int(sizes[1] <= sizes[0])
+        return target.positive_class
     table = np.bincount(bins * count + target.classes, minlength=len(rows) * count)
     excess = table.reshape(-1, count) - np.outer(rows, sizes / len(bins))
     return int((np.square(excess) / rows[:, None]).sum(axis=0).round(9).argmax())

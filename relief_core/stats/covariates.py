@@ -73,14 +73,14 @@ def adjustment(prepared: Prepared, rows: Indices) -> Adjustment | None:
 def responses(prepared: Prepared, rows: Indices, most: int) -> tuple[Floats, Indices | None]:
     """The target as series: its value, or a flag for each of its commonest classes, and those.
 
-    Of two classes the rarer stands for both.
+    Of two classes one stands for both.
     """
     target = prepared.target
     if target.task == "regression":
         return target.unit_values[None, rows], None
     classes = target.classes[rows]
     commonest = np.argsort(-np.bincount(classes, minlength=2), kind="stable")
-    chosen = commonest[1:] if len(commonest) == 2 else commonest[:most]
+    chosen = np.array([target.positive_class]) if len(target.labels) == 2 else commonest[:most]
     return (classes == chosen[:, None]).astype(np.float64), chosen
 
 

@@ -19,7 +19,10 @@ Verdict: TypeAlias = Literal["related", "noise", "unclear"]
 TELLING_CORRELATION, POWER = 0.3, 0.8
 NEAR_MISS = 0.15
 MORE_GROUPS = "more groups would help, but not more rows in each"
-MORE_TIME = "a longer period would help, or `independent_rows` if the rows' order means nothing"
+MORE_TIME = (
+    "a longer period would help, or `group` if neighbouring rows are of one subject, or "
+    "`independent_rows` if their order means nothing"
+)
 
 
 def judge(
@@ -42,7 +45,8 @@ def judge(
         return verdicts, []
     cures = []
     if too_few.any():
-        wanted = len(sample.rows) * needed / max(float(np.median(rows[too_few])), 1)
+        worth = float(np.median((rows / marginal.factors)[too_few]))
+        wanted = len(sample.rows) * needed / max(worth, 1)
         wanted = np.ceil(wanted / 10 ** (digits := int(np.log10(wanted)) - 1)) * 10**digits
         cures.append(f"about {wanted:,.0f} rows like these, with a target, would be enough to tell")
     if dependent.any() or (sample.dependent and too_few.any()):
