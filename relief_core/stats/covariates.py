@@ -13,8 +13,10 @@ from relief_core.data.coding import common_levels, rank_cells
 from relief_core.data.table import Floats, Indices
 from relief_core.preparation.prepared import Prepared
 
-MOST_LEVELS = 256
+# The categories share this many terms, and so do the numbers.
+MOST_TERMS, FEWEST_LEVELS = 300, 4
 MOST_KNOTS = 12
+MOST_ADJUSTED_ROWS = 30_000
 ROWS_PER_TERM = 12
 # Past this many measurements, their products would take too many of the rows' degrees of freedom.
 MOST_MULTIPLIED = 6
@@ -53,10 +55,12 @@ def adjustment(prepared: Prepared, rows: Indices) -> Adjustment | None:
         return None
     cells, categorical = prepared.covariates.dense(rows), prepared.covariates.features.categorical
     numbers = cells[:, ~categorical].T
-    knots = int(np.clip(len(rows) // ROWS_PER_TERM // (len(numbers) + 2), 1, MOST_KNOTS))
+    knots = int(
+        np.clip(min(len(rows) // ROWS_PER_TERM, MOST_TERMS) // (len(numbers) + 2), 1, MOST_KNOTS)
+    )
     terms = [np.ones(len(rows)), *np.isnan(numbers)]
     for column in cells[:, categorical].T:
-        codes = common_levels(column, MOST_LEVELS)
+        codes = common_levels(column, max(MOST_TERMS // int(categorical.sum()), FEWEST_LEVELS))
         terms += [codes == level for level in range(codes.max() + 1)]
     for column in numbers:
         terms += _curve(column, knots)

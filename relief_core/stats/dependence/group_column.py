@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from relief_core.data.sampling import some_rows
-from relief_core.data.table import Flags, Floats, Indices, ratio
+from relief_core.data.table import Flags, Floats, Indices, Table, ratio
 from relief_core.preparation.prepared import Prepared
 from relief_core.stats.covariates import responses
 
@@ -30,6 +30,7 @@ TARGET_SHARE, FEATURE_SHARE, LEAST_Z = 0.02, 0.1, 4.0
 # Designed groups differ in size by at most this share of their mean, and most categories by more.
 EVEN_SIZES = 0.5
 MOST_SMOOTHNESS = 0.5
+MOST_CLASSES = 4
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,15 @@ def find_group_column(prepared: Prepared, rows: Indices) -> int | None:
     rows = rows[some_rows(len(rows), SAMPLE_ROWS)]
     found = []
     for position, named, categorical in _candidates(prepared, rows):
-        values = prepared.table.column(position)
-        known = rows[values[rows] == values[rows]]
-        sizes = np.unique(values[values == values], return_counts=True)[1]
-        fewest = FEWEST_GROUPS if named else FEWEST_UNNAMED_GROUPS
-        plausible = fewest <= len(sizes) <= sizes.sum() / 1.5 and sizes.max() <= sizes.sum() / 4
-        if plausible and _qualifies(prepared, position, values, known, sizes, named, categorical):
-            found.append((named, len(sizes), prepared.table.names[position], position))
+        codes = _cells(prepared.table, rows, np.array([position]))[:, 0]
+        if n_groups := _count_groups(prepared, position, rows, codes, named, categorical):
+            found.append((named, n_groups, prepared.table.names[position], position))
     return max(found)[-1] if found else None
+
+
+def _cells(table: Table, rows: Indices, positions: Indices) -> Floats:
+    """Without copying whole rows or whole columns, either of which may be long."""
+    return Table([], table.values[np.ix_(rows, positions)]).dense(np.arange(len(positions)))
 
 
 def _candidates(prepared: Prepared, rows: Indices) -> list[tuple[int, bool, bool]]:
@@ -64,35 +66,44 @@ def _candidates(prepared: Prepared, rows: Indices) -> list[tuple[int, bool, bool
     if len(positions) > 2 * END_COLUMNS:
         positions = np.r_[positions[:END_COLUMNS], positions[-END_COLUMNS:]]
     categorical = np.isin(positions, [*prepared.columns[prepared.categorical], *table.levels])
-    glance = table.take_columns(positions).take_rows(rows[some_rows(len(rows), GLANCE_ROWS)])
-    cells = np.sort(glance.dense(np.arange(len(positions))), axis=0)
+    cells = np.sort(_cells(table, rows[some_rows(len(rows), GLANCE_ROWS)], positions), axis=0)
     codes = categorical | ~(cells % 1 > 0).any(axis=0)
     wanted = codes & ((np.diff(cells, axis=0) > 0).sum(axis=0) >= FEWEST_GROUPS - 1)
     chosen = zip(positions[wanted].tolist(), categorical[wanted].tolist(), strict=True)
     return [(at, bool(GROUP_NAME.search(table.names[at])), flag) for at, flag in chosen]
 
 
-def _qualifies(
+def _count_groups(
+    prepared: Prepared, position: int, rows: Indices, codes: Floats, named: bool, categorical: bool
+) -> int:
+    """0 if the column identifies none. `codes` are its cells in `rows`."""
+    together = codes.argsort(kind="stable")[: np.count_nonzero(codes == codes)]
+    rows, starts = rows[together], np.flatnonzero(np.diff(codes[together], prepend=np.nan) != 0)
+    if not (FEWEST_GROUPS if named else FEWEST_UNNAMED_GROUPS) <= len(starts) < len(rows):
+        return 0
+    target = _split(responses(prepared, rows, MOST_CLASSES)[0], starts, TARGET_SHARE)
+    # A number whose neighbouring values act alike is a quantity.
+    if not (target.follows & (named or categorical or ~target.smooth)).any():
+        return 0
+    values = prepared.table.column(position)
+    sizes = np.unique(values[values == values], return_counts=True)[1]
+    if len(sizes) > sizes.sum() / 1.5 or sizes.max() > sizes.sum() / 4:
+        return 0
+    shown = named or _shown_by_others(prepared, position, values, rows, starts, sizes, categorical)
+    return len(sizes) if shown else 0
+
+
+def _shown_by_others(
     prepared: Prepared,
     position: int,
     values: Floats,
     rows: Indices,
+    starts: Indices,
     sizes: Indices,
-    named: bool,
     categorical: bool,
 ) -> bool:
-    rows = rows[values[rows].argsort(kind="stable")]
-    starts = np.flatnonzero(np.diff(values[rows], prepend=np.nan) != 0)
-    if not 2 <= len(starts) < len(rows):
-        return False
-    targets = responses(prepared, rows, most=4)[0]
-    target = _split(targets, starts, TARGET_SHARE)
-    # A number whose neighbouring values act alike is a quantity.
-    if not (target.follows & (named or categorical or ~target.smooth)).any():
-        return False
-    if named:
-        return True
-
+    """Whether other columns go by these groups. `rows` lie group by group, from `starts`."""
+    targets = responses(prepared, rows, MOST_CLASSES)[0]
     others = np.flatnonzero(prepared.columns != position)
     others = others[some_rows(len(others), max(SAMPLE_CELLS // len(rows), 16))]
     if not len(others):

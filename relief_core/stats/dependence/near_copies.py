@@ -20,7 +20,7 @@ from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.run import Run
 
 FEWEST_ROWS, FEWEST_GROUPS = 40, 16
-PROBE_ROWS, PROBE_FEATURES = 48, 128
+PROBE_ROWS, PROBE_FEATURES, SHELL_ROWS = 48, 128, 50_000
 # The gap is sought among the nearer half of these neighbours. The further half gives m.
 NEIGHBOURS = 64
 LEAST_SURPRISE, LEAST_RATIO = 8.0, 1.25
@@ -51,9 +51,7 @@ def find_near_copies(prepared: Prepared, rows: Indices, run: Run) -> Indices | N
 def _radius(space: Space) -> float:
     """A distance that near copies are within and other rows beyond. 0 if there is none."""
     count = min(NEIGHBOURS, space.n_rows // 2)
-    # The smallest hashes are the same rows whatever their order.
-    probes = np.argpartition(space.fingerprints, min(PROBE_ROWS, space.n_rows - 1))[:PROBE_ROWS]
-    distances = space.distances(probes, np.arange(space.n_rows))
+    distances = space.distances(*_probes(space))
     distances[distances == 0] = np.inf
     nearest = np.sort(np.partition(distances, count, axis=1)[:, :count], axis=1)
     nearest = nearest[np.isfinite(nearest[:, -1])]
@@ -67,6 +65,22 @@ def _radius(space: Space) -> float:
         return 0.0
     widest = clumped, surprises[clumped].argmax(axis=1)
     return float(np.sqrt(np.median(inner[widest]) * np.median(outer[widest])))
+
+
+def _probes(space: Space) -> tuple[Indices, Indices]:
+    """Some rows, by their hashes so that order changes nothing, and those to measure them against.
+
+    Near copies are equally far from any row, so a long table is cut down to a shell around one.
+    """
+    hashes = space.fingerprints
+    inner = shell = np.arange(space.n_rows)
+    if space.n_rows > SHELL_ROWS:
+        radii = space.distances(hashes.argmin(keepdims=True), shell)[0]
+        radii = np.abs(radii - np.median(radii))
+        order = np.argpartition(radii, [SHELL_ROWS // 10, SHELL_ROWS])
+        inner, shell = order[: SHELL_ROWS // 10], np.sort(order[:SHELL_ROWS])
+    first = np.argpartition(hashes[inner], min(PROBE_ROWS, len(inner) - 1))[:PROBE_ROWS]
+    return inner[first], shell
 
 
 def _less_a_step(space: Space, distances: Floats) -> Floats:

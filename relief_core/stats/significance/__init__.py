@@ -23,6 +23,7 @@ from relief_core.stats.chances import (
     with_extra,
     z_scores_of,
 )
+from relief_core.stats.covariates import MOST_ADJUSTED_ROWS
 from relief_core.stats.dependence import Dependence
 from relief_core.stats.pairs import Pairs
 from relief_core.stats.sample import draw
@@ -83,6 +84,8 @@ def assess(prepared: Prepared, dependence: Dependence, pairs: Pairs, run: Run) -
     notes = []
 
     size = int(np.clip(MARGINAL_CELLS // count, *MARGINAL_ROWS))
+    if prepared.covariates:
+        size = min(size, MOST_ADJUSTED_ROWS)
     target = TargetSeries(prepared, draw(prepared, dependence, size))
     marginal = marginal_test(prepared.space, target, run.part(0, 0.3))
     if dependence.group_feature is not None:
@@ -105,7 +108,7 @@ def assess(prepared: Prepared, dependence: Dependence, pairs: Pairs, run: Run) -
         log_p = with_extra(log_p, paired, STEPPED_SHARE if target.stepped else PAIRS_SHARE)
 
     q_values = q_values_of(log_p)
-    verdicts, doubts = judge(prepared, target.sample, marginal, log_p, q_values)
+    verdicts, doubts = judge(prepared, target, marginal, log_p, q_values)
     evidence = _evidence(marginal, local, paired, log_p, q_values <= FALSE_DISCOVERY_RATE)
     notes += doubts + _telling_gaps(prepared, evidence)
     return Significance(z_scores_of(log_p), p_values_of(log_p), q_values, verdicts, evidence, notes)

@@ -54,7 +54,7 @@ class TargetSeries:
         n_rows, n_terms = self.adjustment.basis.shape
         products = unit_length(series) * unit_length(self.series)[contrasts]
         variances = np.maximum((products**2).sum(axis=1), 1 / n_rows)
-        return np.asarray(products.sum(axis=1) * np.sqrt((1 - n_terms / n_rows) / variances))
+        return np.asarray(products.sum(axis=1) * np.sqrt(max(1 - n_terms / n_rows, 0) / variances))
 
     def whitened_z(self, series: Floats, contrasts: Indices) -> Floats:
         """Whether the surprises of each series come with those of the target."""

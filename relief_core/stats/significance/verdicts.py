@@ -12,6 +12,7 @@ from relief_core.preparation.prepared import Prepared
 from relief_core.stats.chances import FALSE_DISCOVERY_RATE, q_values_of
 from relief_core.stats.sample import TestedRows
 from relief_core.stats.significance.marginal import Marginal
+from relief_core.stats.significance.series import TargetSeries
 
 Verdict: TypeAlias = Literal["related", "noise", "unclear"]
 
@@ -26,12 +27,14 @@ MORE_TIME = (
 
 
 def judge(
-    prepared: Prepared, sample: TestedRows, marginal: Marginal, log_p: Floats, q_values: Floats
+    prepared: Prepared, target: TargetSeries, marginal: Marginal, log_p: Floats, q_values: Floats
 ) -> tuple[NDArray[Any], list[Note]]:
     """Each feature's verdict, and a note on what would settle the unclear ones."""
-    level = FALSE_DISCOVERY_RATE
+    level, sample = FALSE_DISCOVERY_RATE, target.sample
     needed = ((ndtri(POWER) - ndtri(level / 2 / len(log_p))) / TELLING_CORRELATION) ** 2
     rows = marginal.known_rows * _balance(prepared, sample)
+    if target.adjustment:
+        rows *= 1 - target.adjustment.basis.shape[1] / len(sample.rows)
     open_ = q_values > level
     too_few = open_ & (rows < needed)
     discounted = (q_values_of(marginal.naive) <= level) & (marginal.factors > 1)

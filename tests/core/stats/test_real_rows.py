@@ -15,6 +15,7 @@ from relief_core.job.request import ScoreRequest
 from relief_core.job.steps import run_job, score
 from relief_core.preparation.missing_codes import find_codes
 from relief_core.runtime.run import Run
+from relief_core.stats.dependence import near_copies
 
 ALONE = Run(threads=1)
 
@@ -127,7 +128,9 @@ def test_a_selector_takes_covariates_and_gives_verdicts(rng):
     assert selector.verdicts_.tolist() == ["related", "noise", "noise", None]
 
 
-def test_near_copies_share_a_unit(rng):
+@pytest.mark.parametrize("shell_rows", [600, 500])
+def test_near_copies_share_a_unit(shell_rows, rng, monkeypatch):
+    monkeypatch.setattr(near_copies, "SHELL_ROWS", shell_rows)
     source = rng.permutation(600) // 3
     features = rng.normal(size=(200, 6))[source] + rng.normal(size=(600, 6)) / 50
     features = np.column_stack([features, rng.integers(0, 3, (200, 4))[source]])
