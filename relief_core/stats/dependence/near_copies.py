@@ -75,7 +75,7 @@ def _probes(space: Space) -> tuple[Indices, Indices]:
     hashes = space.fingerprints
     inner = shell = np.arange(space.n_rows)
     if space.n_rows > SHELL_ROWS:
-        radii = space.distances(hashes.argmin(keepdims=True), shell)[0]
+        radii = space.distances(np.array([hashes.argmin()]), shell)[0]
         radii = np.abs(radii - np.median(radii))
         order = np.argpartition(radii, [SHELL_ROWS // 10, SHELL_ROWS])
         inner, shell = order[: SHELL_ROWS // 10], np.sort(order[:SHELL_ROWS])
