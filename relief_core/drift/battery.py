@@ -97,9 +97,10 @@ def run_battery(reference: Reference, window: Table, options: DriftOptions, run:
     dependence = find_dependence(prepared, [pool.split])
     random = np.random.default_rng(reference.seed)
     units = cut_units(dependence, pool.split, random)
-    examination = Examination(pool, prepared, units, options.alpha, random)
-    measures, target = examination.measure(run.part(0.2, 0.85))
     testable = can_reach(units, options.alpha * shares.REASSIGNMENT)
+    with_relevance = weights is not None and (testable or options.threshold is not None)
+    examination = Examination(pool, prepared, units, options.alpha, random, with_relevance)
+    measures, target = examination.measure(run.part(0.2, 0.85))
     columns = Judgement(pool, measures, weights, units, testable, options)
     notes = [*dependence.notes, *notes, *([] if testable else [_too_few_units(units, options)])]
 

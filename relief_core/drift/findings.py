@@ -74,15 +74,15 @@ class Judgement:
             return Deviation(
                 float(np.ptp(rates)), float(np.sqrt((rates * (1 - rates) / counts).sum()))
             )
-        if self.weights is None:
+        sign = 1 if kind == "gained" else -1
+        if self.weights is not None and self.options.threshold is not None and kind != "reversed":
+            return Deviation(sign * float(np.diff(self.weights[at])[0]))
+        if self.weights is None or not self.testable:
             return None
         before, after = measures["strength"].tolist()
         if kind == "reversed":
             error = np.hypot(measures["strength_error"][0], measures["cross_error"])
             return Deviation(before - float(measures["cross"]), float(error))
-        sign = 1 if kind == "gained" else -1
-        if self.options.threshold is not None:
-            return Deviation(sign * float(np.diff(self.weights[at])[0]))
         return Deviation(sign * (after - before), float(np.linalg.norm(measures["strength_error"])))
 
     @property

@@ -49,13 +49,14 @@ _RECORD = np.dtype(
 
 @dataclass(frozen=True)
 class Examination:
-    """`prepared` is the pool, prepared."""
+    """`prepared` is the pool, prepared. Relevance takes most of the time, and needs labels."""
 
     pool: PooledRows
     prepared: Prepared
     units: Units
     alpha: float
     random: Generator
+    with_relevance: bool
 
     def measure(self, run: Run) -> tuple[Measures, Encoded]:
         """The features' measures, and the target as it was encoded."""
@@ -93,7 +94,7 @@ class Examination:
         panel["stuck_p"] = self._stuck_p_values(values, varies(values[: self.pool.split]) & ~moving)
         encoded = self._encoded(values, np.array([at in table.levels for at in columns.tolist()]))
         panel["shift"], panel["shift_p"] = encoded.shift, encoded.shift_p
-        if not self.pool.labelled:
+        if not self.with_relevance:
             return self._fill_missing(panel, np.isnan(values))
         # A column that is dead in the window would only keep the two sides' rows apart.
         rows = EvidenceRows.of(encoded.cells[:, moving], targets, self.units.clusters)

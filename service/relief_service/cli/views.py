@@ -15,8 +15,8 @@ STAND_INS_SHOWN = 5
 LEAK = "possible_leak"
 PAIRS_SHOWN = 5
 VERDICTS = {
-    "stable": ("Stable: the features matter as they did in the baseline.", "bold green"),
-    "drift": ("Drift: what matters has changed since the baseline.", "bold red"),
+    "stable": ("Stable: no change from the baseline is worth an alarm.", "bold green"),
+    "drift": ("Drift: something that matters has changed since the baseline.", "bold red"),
     "insufficient_data": ("No verdict: there is not enough data.", "bold yellow"),
 }
 
