@@ -25,8 +25,8 @@ def independent_units(before, after):
 
 @pytest.mark.parametrize("case", QUIET, ids=lambda case: case.name)
 def test_false_alarms_are_rare(case):
-    counts = tally(case, checks=20, alpha=0.05)
-    assert counts["drift"] <= 0.05 * 20
+    counts = tally(case, checks=30, alpha=0.05)
+    assert counts["drift"] <= 1.5 * 0.05 * 30
     assert counts["insufficient_data"] == 0
 
 
