@@ -48,12 +48,13 @@ def _list_variables(source: InputFile) -> list[tuple[str, tuple[int, ...], str]]
     """MATLAB keeps the contents of objects, such as strings and tables, in a nameless variable."""
     if io.matlab.matfile_version(source.rewound())[0] == 0:
         return list(io.whosmat(source.rewound()))
-    # One at a time, because scipy can neither name nor list an object.
-    return [
-        ("a string, table or other object", (), "object") if name == "None" else io.whosmat(file)[0]
-        for name, file in io.matlab.varmats_from_mat(source.rewound())
-        if name
-    ]
+    variables = []
+    for name, file in io.matlab.varmats_from_mat(source.rewound()):
+        try:
+            variables += io.whosmat(file) if name else []
+        except TypeError:  # An object has no shape, and older versions of scipy call it None.
+            variables.append(("an object" if name == "None" else name, (), "object"))
+    return variables
 
 
 def _check_unpacked(source: InputFile) -> None:

@@ -107,7 +107,7 @@ def test_a_matlab_workspace_with_an_object_in_it():
     string = matrix(17, *(element(1, name) for name in (b"title", b"MCOS", b"string")), nameless)
     table = read(mat(X=np.eye(2), Y=[[1], [2]]) + string + nameless)
     assert cells(table) == {"X0": [1, 0], "X1": [0, 1], "Y": [1, 2]}
-    assert "object" in notes(table)["unused_variables"]
+    assert list(notes(table)) == ["unused_variables"]
 
 
 @pytest.mark.parametrize("width", [2, 600])

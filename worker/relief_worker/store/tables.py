@@ -41,7 +41,12 @@ def save_table(table: Table, path: Path) -> None:
         names=list(parts),
         metadata={"relief": json.dumps(about)},
     )
-    with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, batch.schema) as writer:
+    # A large study has over 2**31 cells.
+    options = pa.ipc.IpcWriteOptions(allow_64bit=True)
+    with (
+        pa.OSFile(str(path), "wb") as file,
+        pa.ipc.new_file(file, batch.schema, options=options) as writer,
+    ):
         writer.write_batch(batch)
 
 
