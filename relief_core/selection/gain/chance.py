@@ -10,15 +10,21 @@ FALSE_ALARMS = 0.05
 
 
 def luck(n_features: int, n_chosen: int = 1) -> float:
-    """The square of the z-score that noise rarely passes, when some features are picked for it."""
-    return 2 * (math.log(math.comb(max(n_features, n_chosen), n_chosen)) - math.log(FALSE_ALARMS))
+    """The square of the z-score that noise rarely passes, when some features are picked for it.
+
+    Each pick pays for its rivals, and for its choice of sharpness.
+    """
+    return n_chosen * (2 * math.log(n_features) + 2) - 2 * math.log(FALSE_ALARMS)
 
 
-def squared_z(savings: Floats, units: Indices) -> float:
-    """`savings` holds the fall in each row's error, and is summed by unit.
+def squared_z(before: Floats, after: Floats, units: Indices) -> float:
+    """Of the fall in the rows' errors: by their likelihood ratio, or by unit if that says less.
 
     An effect of z saves z^2 with a deviation of 2 z, so z is twice their ratio. Dividing by the
-    root of the squares keeps a few lucky rows from making a large score.
+    root of the squares keeps a few lucky rows or units from making a large score.
     """
-    totals = np.bincount(units, savings)
-    return float(4 * max(totals.sum(), 0) ** 2 / (np.square(totals).sum() + 1e-30))
+    savings = np.bincount(units, before - after)
+    if savings.sum() <= 0:
+        return 0.0
+    by_likelihood = len(units) * math.log(before.sum() / (after.sum() + 1e-30))
+    return float(min(by_likelihood, 4 * savings.sum() ** 2 / np.square(savings).sum()))

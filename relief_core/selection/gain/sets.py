@@ -63,8 +63,8 @@ def best_set(
         gains = [(before - predictor.neighbour_errors(trial, queries)).sum() for trial in trials]
         each.promise, trial = max(gains) - alone[new].clip(0).sum(), trials[np.argmax(gains)]
         if each.promise > 0 and max(gains) / len(new) > to_beat:
-            savings = predictor.fit(sharpness).errors - predictor.fit(trial).errors
-            if squared_z(savings, rows.units) > luck(n_features, len(new)):
+            errors = predictor.fit(sharpness).errors, predictor.fit(trial).errors
+            if squared_z(*errors, rows.units) > luck(n_features, len(new)):
                 best, to_beat = trial, max(gains) / len(new)
             else:
                 each.promise = 0

@@ -62,9 +62,11 @@ def find_shortlist(
 
 
 def _clearly_better(larger: Fit, smaller: Fit, n_features: int) -> bool:
-    savings, added = smaller.errors - larger.errors, len(larger.sharpness) - len(smaller.sharpness)
-    least = max(LEAST_GAIN, LEAST_RELATIVE_GAIN * (1 - larger.errors.sum()))
-    return savings.sum() > least and squared_z(savings, larger.rows.units) > luck(n_features, added)
+    before, after = smaller.errors, larger.errors
+    if before.sum() - after.sum() <= max(LEAST_GAIN, LEAST_RELATIVE_GAIN * (1 - after.sum())):
+        return False
+    added = len(larger.sharpness) - len(smaller.sharpness)
+    return squared_z(before, after, larger.rows.units) > luck(n_features, added)
 
 
 def gains_of(shortlist: Shortlist, predictor: Predictor, n_features: int) -> Floats:
