@@ -23,7 +23,7 @@ SCALES = (0.8, 1.2)
 # A feature's whole-number factor is its sharpness times this.
 FACTOR_UNIT = 4
 LANES, TRIAL_LANES = 8, 16
-SAMPLED_NEIGHBOURS = 48
+SAMPLED_NEIGHBOURS = 40
 # A prediction leans toward the mean as if this many more neighbours had the mean as their target.
 PRIOR_ROWS = 0.6
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
@@ -160,9 +160,11 @@ def _shrinkage(mass: Any, squares: Any) -> tuple[Any, Any]:
 def _draw(rows: LabelledRows, row: int, roots: Singles, boosted: float, drawn: _Drawn) -> None:
     # Chances stop at 1, and this pass hands on what that leaves over.
     scale, expected = np.float32(SAMPLED_NEIGHBOURS / boosted), np.float32(1e-18)
-    for other in range(uintp(len(rows.values))):
-        expected += min(roots[other] * roots[other] * rows.boosts[other] * scale, np.float32(1))
-    scale *= np.float32(SAMPLED_NEIGHBOURS / expected)
+    if scale * rows.boosts[row] > 1:
+        for other in range(uintp(len(rows.values))):
+            chance = roots[other] * roots[other] * rows.boosts[other] * scale
+            expected += min(chance, np.float32(1))
+        scale *= np.float32(SAMPLED_NEIGHBOURS / expected)
 
     count, offset = 0, row * 7919 % len(rows.values)
     for first in range(0, len(roots), TILE):

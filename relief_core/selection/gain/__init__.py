@@ -12,7 +12,7 @@ from relief_core.data.table import Floats, Indices
 from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.run import Run
 from relief_core.selection.gain.chance import luck
-from relief_core.selection.gain.forward import ForwardSearch
+from relief_core.selection.gain.forward import FAINT_SHARE, ForwardSearch
 from relief_core.selection.gain.pool import SEARCHED_FEATURES, Pool, choose_pool, own_evidence
 from relief_core.selection.gain.predictor import Predictor
 from relief_core.selection.gain.rows import MOST_ROWS, choose_rows
@@ -22,8 +22,6 @@ from relief_core.stats.dependence import Dependence
 from relief_core.stats.pairs import Pairs
 
 RANKED_BY_SEARCH = 10
-# Where the shortlist explains less, the pairs and the weights know more than the search does.
-FAINT_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -107,20 +105,12 @@ def rank_by_gain(
     gains[pool.features[found.features]] = gains_of(found, predictor, space.n_features)
     alone[pool.features], record[pool.features] = search.alone, search.record
 
-    first = found.features
+    following = found.searched
     if gains.sum() < FAINT_SHARE:
-        record = _faint_evidence(alone * len(rows), weights, pairs)
-    else:
-        first = list(dict.fromkeys([*first, *found.searched]))
+        # The later steps were luck. What a feature says alone or in a pair is the better guide.
+        following = search.opening
+        record = np.maximum(alone * len(rows), -2 * pairs.by_feature(len(alone)))
+    first = list(dict.fromkeys([*found.features, *following]))
     rest = best_first(record.round(9), name_of, None)
     order = np.concatenate([pool.features[first], rest[~np.isin(rest, pool.features[first])]])
     return Gains(order, gains, alone, pool, predictor, found)
-
-
-def _faint_evidence(alone: Floats, weights: Floats, pairs: Pairs) -> Floats:
-    """The best of what a feature says alone, in a pair and by its weight, as squared z-scores."""
-    excess = weights - np.median(weights)
-    deviation = 1.4826 * np.median(np.abs(excess)) or np.inf
-    by_weight = np.sign(excess) * np.square(excess / deviation)
-    parts = [alone, -2 * pairs.by_feature(len(alone)), by_weight]
-    return np.asarray(np.max(parts, axis=0))

@@ -1,5 +1,6 @@
 """How well a set of features predicts each row from the rows of other units."""
 
+from bisect import bisect
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,8 +18,8 @@ Sharpness = dict[int, float]
 
 # Both predictions lean toward the mean, so their shares may add up to this much.
 MOST_STRETCH = 1.5
-# Blocks follow the rows and not the threads, so the order of the sums is always the same.
-BLOCK_DOUBLINGS = (300, 1_500, 3_000)
+# Blocks follow the pairs of rows and not the threads, so the order of the sums is always the same.
+BLOCK_DOUBLINGS = (60_000, 3_000_000, 12_000_000)
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Predictor:
         self.rows, self.coded = rows, coded
         self._everyone = np.arange(len(rows))
         self._additive = AdditiveModel(rows, coded)
-        self._run, self._blocks = run, 2 ** int(np.searchsorted(BLOCK_DOUBLINGS, len(rows)))
+        self._run = run
 
     def fit(self, sharpness: Sharpness) -> Fit:
         return self.try_adding(sharpness, [])[0]
@@ -87,10 +88,14 @@ class Predictor:
         gains = (errors[..., -1].min() - errors[..., : len(candidates)]) / self.rows.variation
         return fit, gains
 
-    def neighbour_errors(self, sharpness: Sharpness, queries: Indices) -> Floats:
-        """A quick look at some rows, scaled to stand for all."""
-        residuals = self.rows.centred[queries] - self._by_neighbours(sharpness, [], queries)[1]
-        return _squares(residuals) * len(self.rows) / len(queries) / self.rows.variation
+    def quick_gain(self, fit: Fit, sharpness: Sharpness, queries: Indices) -> float:
+        """What the neighbours gain by another `sharpness`, judged from some of the rows."""
+        targets, predictions = (
+            self.rows.centred[queries],
+            self._by_neighbours(sharpness, [], queries)[1],
+        )
+        saved = _squares(targets - fit.by_neighbours[queries]) - _squares(targets - predictions)
+        return float(saved.mean() * len(self.rows) / self.rows.variation)
 
     def _by_neighbours(
         self, sharpness: Sharpness, candidates: list[int], queries: Indices
@@ -101,7 +106,9 @@ class Predictor:
         lanes = np.zeros((len(self.rows) if candidates else 0, TRIAL_LANES), np.float32)
         if candidates:
             lanes[:, : len(candidates)] = self.coded.codes[candidates].T
-        blocks = np.array_split(queries, self._blocks)
+        blocks = np.array_split(
+            queries, 2 ** bisect(BLOCK_DOUBLINGS, len(queries) * len(self.rows))
+        )
         found = list(
             self._run.map(lambda rows: predict(labelled, tiles, factors, lanes, rows), blocks)
         )

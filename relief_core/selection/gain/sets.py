@@ -3,21 +3,25 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import bdtrc, ndtr, ndtri
 
 from relief_core.data.table import Flags, Floats, Indices
 from relief_core.selection.gain.chance import luck, squared_z
-from relief_core.selection.gain.predictor import Predictor, Sharpness
+from relief_core.selection.gain.predictor import Fit, Predictor, Sharpness
 
 LARGEST_SET = 24
 BREAKS = 3
-QUERIES = 500
+# A set gets a full trial if it shows this share of the gain it needs in so many rows.
+QUICK_SHARE, QUERIES = 0.3, 400
+FEWEST_PEERS = 8
+CHANCE_OF_A_SET = 1e-4
 # The members of a set share one of these in their sharpness.
 TOTAL_SHARPNESS = (12.0, 36.0)
 
 
 @dataclass
 class FeatureSet:
-    """`members` are best first. `promise` is what they may gain beyond their separate gains."""
+    """`members` are best first. `promise` is the most that they may be expected to gain."""
 
     members: list[int]
     promise: float = np.inf
@@ -26,46 +30,65 @@ class FeatureSet:
 def sets_from_weights(weights: Floats, unexplained: Flags) -> list[FeatureSet]:
     """The heaviest features, down to the clearest breaks in their weights.
 
-    A set needs two members that are `unexplained`, which is to say nothing on their own.
+    The two heaviest in a set must be `unexplained`, which is to say nothing on their own.
     """
     order = np.argsort(-weights, kind="stable")
     found: dict[tuple[int, ...], None] = {}
     for ranked in (order, order[unexplained[order]]):
         falls = -np.diff(np.maximum(weights[ranked], 0), append=0)[:LARGEST_SET]
-        falls[unexplained[ranked[:LARGEST_SET]].cumsum() < 2] = 0
+        falls[: 1 if unexplained[ranked[:2]].all() else None] = 0
         for last in np.argsort(-falls, kind="stable")[:BREAKS].tolist():
             if falls[last] > 0:
                 found[tuple(ranked[: last + 1].tolist())] = None
     return [FeatureSet(list(members)) for members in found]
 
 
-def best_set(
-    sets: list[FeatureSet],
-    predictor: Predictor,
-    sharpness: Sharpness,
-    alone: Floats,
-    to_beat: float,
-    n_features: int,
-) -> Sharpness | None:
-    """`sharpness` with the set that clearly gains most for each member, if that is over `to_beat`.
+def standing_out(weights: Floats, kinds: Indices, unexplained: Flags) -> list[int]:
+    """Features that say nothing alone, but together weigh far more than others of their kind.
 
-    Only sets that promise as much are tried. `alone` is each feature's gain on its own.
+    They may work only with very many others, as the address of a multiplexer does. No neighbours
+    are close enough to show that, so the weights are the only witness.
     """
-    best, rows, before = None, predictor.rows, None
-    queries: Indices = np.arange(0, len(rows), -(-len(rows) // QUERIES))
+    z_scores = np.zeros(len(weights))
+    for kind in np.flatnonzero(np.bincount(kinds) >= FEWEST_PEERS):
+        excess = weights[kinds == kind] - np.median(weights[kinds == kind])
+        z_scores[kinds == kind] = excess / (np.median(np.abs(excess)) / ndtri(0.75) or np.inf)
+    best = np.argsort(-z_scores * unexplained, kind="stable")[: LARGEST_SET + 1]
+    heights = (z_scores * unexplained)[best].clip(1)
+    # For each k, the chance that k features of noise all stand as high as the k-th.
+    chances = bdtrc(np.arange(len(best)), len(weights), ndtr(-heights))
+    breaks = (heights[:-1] / heights[1:] * (chances[:-1] < CHANCE_OF_A_SET))[1:]
+    return list(best[: breaks.argmax() + 2].tolist()) if breaks.any() else []
+
+
+def with_set(sharpness: Sharpness, members: list[int], total: float) -> Sharpness:
+    return sharpness | dict.fromkeys(members, total / len(members))
+
+
+def best_set(
+    sets: list[FeatureSet], predictor: Predictor, fit: Fit, to_beat: float, n_features: int
+) -> Sharpness | None:
+    """The fit's features with the set that clearly gains most for each member, if over `to_beat`.
+
+    Only sets that promise as much are tried, and first on a few of the rows.
+    """
+    best, rows = None, predictor.rows
+    queries = np.arange(0, len(rows), -(-len(rows) // QUERIES))
     for each in sorted(sets, key=lambda each: -each.promise / len(each.members)):
-        new = [member for member in each.members if member not in sharpness]
-        if len(new) < 2 or each.promise / len(new) <= to_beat:
+        new = [member for member in each.members if member not in fit.sharpness]
+        bar = luck(n_features, len(new))
+        needed = max(to_beat * len(new), bar * fit.errors.sum() / len(rows))
+        if len(new) < 2 or each.promise <= needed:
             continue
-        if before is None:
-            before = predictor.neighbour_errors(sharpness, queries)
-        trials = [sharpness | dict.fromkeys(new, total / len(new)) for total in TOTAL_SHARPNESS]
-        gains = [(before - predictor.neighbour_errors(trial, queries)).sum() for trial in trials]
-        each.promise, trial = max(gains) - alone[new].clip(0).sum(), trials[np.argmax(gains)]
-        if each.promise > 0 and max(gains) / len(new) > to_beat:
-            errors = predictor.fit(sharpness).errors, predictor.fit(trial).errors
-            if squared_z(*errors, rows.units) > luck(n_features, len(new)):
-                best, to_beat = trial, max(gains) / len(new)
-            else:
-                each.promise = 0
+        trials = [with_set(fit.sharpness, new, total) for total in TOTAL_SHARPNESS]
+        gains = [predictor.quick_gain(fit, trial, queries) for trial in trials]
+        each.promise, trial = max(gains), trials[np.argmax(gains)]
+        if each.promise <= needed * QUICK_SHARE:
+            continue
+        errors = predictor.fit(trial).errors
+        each.promise = float((fit.errors - errors).sum())
+        if squared_z(fit.errors, errors, rows.units) <= bar:
+            each.promise = 0
+        elif each.promise > needed:
+            best, to_beat = trial, each.promise / len(new)
     return best

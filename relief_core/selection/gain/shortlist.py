@@ -17,8 +17,8 @@ MOST_FEATURES = 30
 PATIENCE = 2
 # A smaller gain is not worth a feature: this share of the variation, or of what is explained.
 LEAST_GAIN, LEAST_RELATIVE_GAIN = 0.002, 0.01
-HELD_OUT_FOLDS = 2
-HELD_OUT_ROWS = 300
+# The search is repeated on half the folds, or on fewer if those hold this many rows.
+REPEATED_ROWS = 800
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def find_shortlist(
     search: ForwardSearch, predictor: Predictor, n_features: int, at_least: int
 ) -> Shortlist:
     """The search goes on to `at_least` features, even if they gain nothing."""
-    fits = search.fits(MOST_FEATURES)
+    fits = search.fits()
     steps, best, idle = [next(fits)], 0, 0
     for fit in fits:
         steps.append(fit)
@@ -50,11 +50,12 @@ def find_shortlist(
         if _clearly_better(fit, steps[best], n_features):
             best, idle = len(steps) - 1, 0
         size = len(fit.sharpness) - len(steps[0].sharpness)
-        if idle >= PATIENCE and size >= at_least:
+        if size >= MOST_FEATURES or (idle >= PATIENCE and size >= at_least):
             break
     found = Shortlist(steps[0], steps[best], steps)
-    # A later feature can make an earlier one needless. The last is known to be needed.
-    for feature in found.features[:-1]:
+    # A later feature can make an earlier one needless. The last is needed, unless it came in a set.
+    by_itself = len(steps[best].sharpness) == len(steps[best - 1].sharpness) + 1
+    for feature in found.features[: -1 if by_itself else None]:
         rest = {kept: value for kept, value in found.fit.sharpness.items() if kept != feature}
         if not _clearly_better(steps[best], without := predictor.fit(rest), n_features):
             found = replace(found, fit=without)
@@ -87,23 +88,25 @@ def gains_of(shortlist: Shortlist, predictor: Predictor, n_features: int) -> Flo
 
 
 def explained_by(shortlist: Shortlist, predictor: Predictor, leads: Leads, run: Run) -> float:
-    """Cross-validates the whole search, as far as it takes to hold out enough rows.
+    """What the shortlist explains, less the optimism of having been chosen on these rows.
 
-    Held-out rows judge the shortlist that was found without them. The others judge the real one,
-    less the same optimism.
+    The search is repeated on some folds. In the others, its choice falls short of the real one by
+    about that optimism, which shrinks as the rows grow.
     """
     if not shortlist.features:
         return 0.0
-    rows, errors, optimism, judged = predictor.rows, shortlist.fit.table_errors, 0.0, 0
-    for first in range(0, FOLDS, HELD_OUT_FOLDS):
-        held_out = (rows.folds >= first) & (rows.folds < first + HELD_OUT_FOLDS)
-        if judged >= HELD_OUT_ROWS or held_out.all() or not held_out.any():
-            continue
-        kept = np.flatnonzero(~held_out)
+    rows, errors, optimisms = predictor.rows, shortlist.fit.table_errors, []
+    count = min(FOLDS // 2, -(-FOLDS * REPEATED_ROWS // len(rows)))
+    halves = [rows.folds < count, rows.folds >= count][: 2 if count == FOLDS // 2 else 1]
+    added = (list(b.sharpness)[len(a.sharpness) :] for a, b in pairwise(shortlist.steps))
+    known_sets = replace(leads, sets=[members for members in added if len(members) > 1])
+    for seen in (half for half in halves if half.any() and not half.all()):
+        kept = np.flatnonzero(seen)
         blind = Predictor(rows.take(kept), predictor.coded.take(kept), run)
-        *_, rival = ForwardSearch(blind, leads).fits(len(shortlist.features))
-        if rival.sharpness.keys() != shortlist.fit.sharpness.keys():
-            optimism += (predictor.fit(rival.sharpness).table_errors - errors)[held_out].sum()
-        judged += int(held_out.sum())
-    explained = (shortlist.start.table_errors - errors).sum()
-    return float(max(explained - max(optimism, 0) * len(rows) / max(judged, 1), 0))
+        rival = ForwardSearch(blind, known_sets).choose(len(shortlist.features))
+        shortfall = 0.0
+        if rival.keys() != shortlist.fit.sharpness.keys():
+            shortfall = (predictor.fit(rival).table_errors - errors)[~seen].mean() * len(rows)
+        optimisms.append(shortfall * seen.mean())
+    optimism = max(sum(optimisms) / max(len(optimisms), 1), 0)
+    return float(max((shortlist.start.table_errors - errors).sum() - optimism, 0))
