@@ -23,7 +23,7 @@ SCALES = (0.8, 1.2)
 # A feature's whole-number factor is its sharpness times this.
 FACTOR_UNIT = 4
 LANES, TRIAL_LANES = 8, 16
-SAMPLED_NEIGHBOURS = 40
+SAMPLED_NEIGHBOURS, MOST_TRIAL_ROWS = 48, 2_000
 # A prediction leans toward the mean as if this many more neighbours had the mean as their target.
 PRIOR_ROWS = 0.6
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
@@ -91,15 +91,16 @@ def predict(
         np.empty(n_rows, np.float32),
         np.empty(n_outputs + 1, np.intp),
     )
+    stride = (n_rows - 1) // MOST_TRIAL_ROWS + 1
     for q, row in enumerate(queries):
         measure(tiles, factors, row, 0, len(tiles), roots)
         _weigh(rows, row, roots)
         boosted = _predict_row(rows, roots, predictions[q])
-        if len(candidates):
+        if len(candidates) and row % stride == 0:
             _draw(rows, row, roots, boosted, drawn)
             for lane in range(0, TRIAL_LANES, LANES):
                 _try_lanes(rows, row, drawn, candidates, lane, errors)
-    return predictions, errors
+    return predictions, errors * stride
 
 
 @inline

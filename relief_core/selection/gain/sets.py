@@ -87,7 +87,7 @@ def best_set(
             continue
         errors = predictor.fit(trial).errors
         each.promise = float((fit.errors - errors).sum())
-        if squared_z(fit.errors, errors, rows.units) <= bar:
+        if squared_z(fit.errors, errors, rows.units, len(trial)) <= bar:
             each.promise = 0
         elif each.promise > needed:
             best, to_beat = trial, each.promise / len(new)

@@ -17,8 +17,8 @@ MOST_FEATURES = 30
 PATIENCE = 2
 # A smaller gain is not worth a feature: this share of the variation, or of what is explained.
 LEAST_GAIN, LEAST_RELATIVE_GAIN = 0.002, 0.01
-# The search is repeated on half the folds, or on fewer if those hold this many rows.
-REPEATED_ROWS = 800
+# The search is repeated once on about this many rows, or in a smaller table cross-validated.
+REPEATED_ROWS, HELD_OUT_FOLDS = 600, 2
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,8 @@ def find_shortlist(
         if size >= MOST_FEATURES or (idle >= PATIENCE and size >= at_least):
             break
     found = Shortlist(steps[0], steps[best], steps)
-    # A later feature can make an earlier one needless. The last is needed, unless it came in a set.
-    by_itself = len(steps[best].sharpness) == len(steps[best - 1].sharpness) + 1
-    for feature in found.features[: -1 if by_itself else None]:
+    # A later feature can make an earlier one needless.
+    for feature in found.features:
         rest = {kept: value for kept, value in found.fit.sharpness.items() if kept != feature}
         if not _clearly_better(steps[best], without := predictor.fit(rest), n_features):
             found = replace(found, fit=without)
@@ -67,7 +66,9 @@ def _clearly_better(larger: Fit, smaller: Fit, n_features: int) -> bool:
     if before.sum() - after.sum() <= max(LEAST_GAIN, LEAST_RELATIVE_GAIN * (1 - after.sum())):
         return False
     added = len(larger.sharpness) - len(smaller.sharpness)
-    return squared_z(before, after, larger.rows.units) > luck(n_features, added)
+    return squared_z(before, after, larger.rows.units, len(larger.sharpness)) > luck(
+        n_features, added
+    )
 
 
 def gains_of(shortlist: Shortlist, predictor: Predictor, n_features: int) -> Floats:
@@ -96,11 +97,12 @@ def explained_by(shortlist: Shortlist, predictor: Predictor, leads: Leads, run: 
     if not shortlist.features:
         return 0.0
     rows, errors, optimisms = predictor.rows, shortlist.fit.table_errors, []
-    count = min(FOLDS // 2, -(-FOLDS * REPEATED_ROWS // len(rows)))
-    halves = [rows.folds < count, rows.folds >= count][: 2 if count == FOLDS // 2 else 1]
+    count = min(FOLDS - HELD_OUT_FOLDS, -(-FOLDS * REPEATED_ROWS // len(rows)))
+    turns = range(0, FOLDS, HELD_OUT_FOLDS) if len(rows) < REPEATED_ROWS else [0]
+    parts = [(rows.folds + turn) % FOLDS < count for turn in turns]
     added = (list(b.sharpness)[len(a.sharpness) :] for a, b in pairwise(shortlist.steps))
     known_sets = replace(leads, sets=[members for members in added if len(members) > 1])
-    for seen in (half for half in halves if half.any() and not half.all()):
+    for seen in (part for part in parts if part.any() and not part.all()):
         kept = np.flatnonzero(seen)
         blind = Predictor(rows.take(kept), predictor.coded.take(kept), run)
         rival = ForwardSearch(blind, known_sets).choose(len(shortlist.features))
