@@ -3,7 +3,7 @@
 docs/ranking.md has the method and its measured skill.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from relief_core.selection.gain.chance import luck
 from relief_core.selection.gain.forward import FAINT_SHARE, ForwardSearch
 from relief_core.selection.gain.pool import SEARCHED_FEATURES, Pool, choose_pool, own_evidence
 from relief_core.selection.gain.predictor import Predictor
-from relief_core.selection.gain.rows import MOST_ROWS, choose_rows
+from relief_core.selection.gain.rows import FOLDS, MOST_ROWS, choose_rows
 from relief_core.selection.gain.shortlist import Shortlist, explained_by, find_shortlist, gains_of
 from relief_core.selection.gain.stand_ins import find_stand_ins
 from relief_core.stats.dependence import Dependence
@@ -95,7 +95,7 @@ def rank_by_gain(
     rows = choose_rows(prepared, dependence, space.select(heaviest), run.part(0, 0))
     alone = np.zeros(space.n_features)
     if space.n_features > SEARCHED_FEATURES:
-        alone = own_evidence(prepared, rows, run.part(0, 0.5))
+        alone = own_evidence(space, rows, run.part(0, 0.5))
     pool = choose_pool(prepared, rows, weights, alone, pairs)
 
     predictor = Predictor(rows, pool.coded, run.part(0.5, 0.5))
@@ -110,7 +110,15 @@ def rank_by_gain(
         # The later steps were luck. What a feature says alone or in a pair is the better guide.
         following = search.opening
         record = np.maximum(alone * len(rows), -2 * pairs.by_feature(len(alone)))
-    first = list(dict.fromkeys([*found.features, *following]))
+    first = pool.features[list(dict.fromkeys([*found.features, *following]))]
+    if (group := dependence.group_feature) is not None and group not in pool.features[
+        found.features
+    ]:
+        # It cannot predict other groups, but where its own differ it outranks what gained nothing.
+        apart = replace(rows, folds=np.arange(len(rows)) % FOLDS)
+        alone[group] = own_evidence(space.select(np.array([group])), apart, run.part(1, 1))[0]
+        if alone[group] > luck(space.n_features) / len(rows):
+            first = np.insert(first[first != group], len(found.features), group)
     rest = best_first(record.round(9), name_of, None)
-    order = np.concatenate([pool.features[first], rest[~np.isin(rest, pool.features[first])]])
+    order = np.concatenate([first, rest[~np.isin(rest, first)]])
     return Gains(order, gains, alone, pool, predictor, found)

@@ -11,6 +11,7 @@ from relief_core.selection.gain.codes import Codes
 from relief_core.selection.gain.evidence import RIDGE, curves
 from relief_core.selection.gain.rows import FOLDS, GainRows
 
+INTERCEPT = -1
 MOST_LEVELS = 24
 # Scaled up, a number's own value all but escapes the ridge, so that a linear effect is met exactly.
 VALUE_SCALE = 2.0
@@ -33,22 +34,25 @@ class AdditiveModel:
             np.empty((FOLDS, 0, len(self._targets[0]))),
         )
         self._owners = np.empty(0, np.intp)
+        # Without an intercept, a level that only one fold has would act as one in the others, and
+        # so learn that fold's mean from theirs.
+        self._add(INTERCEPT, np.full((len(rows), 1), 1e3))
 
     def predict(self, features: list[int]) -> Floats:
         """Rows by outputs, less the mean."""
         for feature in features:
             if feature not in self._owners:
-                self._add(feature)
-        wanted = np.zeros(len(self._coded), np.bool_)
-        wanted[features] = True
+                self._add(feature, self._terms_of(feature))
+        wanted = np.zeros(len(self._coded) + 1, np.bool_)
+        wanted[[*features, INTERCEPT]] = True
         terms = np.flatnonzero(wanted[self._owners])
         gram = self._gram[:, terms[:, None], terms] + RIDGE * np.eye(len(terms))
         coefficients = np.zeros(self._moments.shape)
         coefficients[:, terms] = np.linalg.solve(gram, self._moments[:, terms])
         return np.asarray((self._design.swapaxes(1, 2) @ coefficients)[self._folds, self._slots])
 
-    def _add(self, feature: int) -> None:
-        terms = self._by_fold(self._terms_of(feature))
+    def _add(self, feature: int, cells: Floats) -> None:
+        terms = self._by_fold(cells)
         self._design = np.concatenate([self._design, terms], axis=1)
         self._owners = np.append(self._owners, np.full(terms.shape[1], feature))
         products, moments = (

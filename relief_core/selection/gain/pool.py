@@ -6,6 +6,7 @@ import numpy as np
 
 from relief_core.algorithms.base import best_first
 from relief_core.data.table import Floats, Indices
+from relief_core.engine.space import Space
 from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.run import Run
 from relief_core.selection.gain.codes import Codes
@@ -28,9 +29,8 @@ class Pool:
     leads: Leads
 
 
-def own_evidence(prepared: Prepared, rows: GainRows, run: Run) -> Floats:
+def own_evidence(space: Space, rows: GainRows, run: Run) -> Floats:
     """The share of the variation that each feature explains on its own."""
-    space = prepared.space
 
     def screen(features: Indices) -> Floats:
         strip = space.select(features)

@@ -112,7 +112,8 @@ def test_explained_holds_on_fresh_rows_where_the_choice_was_wide():
         kept = X[:, fitted.support_]
         errors = y[150:] - kept[150:] @ np.linalg.lstsq(kept[:150], y[:150])[0]
         excess.append(fitted.explained_ - (1 - errors.var() / y[150:].var()))
-    assert abs(np.mean(excess)) < 0.05
+    # No model beats the true linear form, and curves that it does not need cost ours about 0.04.
+    assert -0.1 < np.mean(excess) < 0
 
 
 @pytest.mark.parametrize("how", ["copies", "group", "time"])
@@ -128,6 +129,14 @@ def test_a_row_does_not_predict_itself_through_rows_that_belong_with_it(how):
             cells[row] += 0.95 * cells[row - 1]
     columns = {f"x{at}": cells[:, at] for at in range(5)} | more | {"y": cells[:, 5]}
     assert scored(columns, group="subject" if more else None, **QUICK).shortlist == []
+
+
+def test_a_group_column_that_was_found_ranks_next_to_the_shortlist():
+    columns, subject = additive(), np.random.default_rng(0).integers(20, size=600)
+    columns["y"] = columns["y"] + np.random.default_rng(1).normal(0, 2, 20)[subject]
+    ranking = scored(columns | {"subject": subject.astype(str)}, **QUICK)
+    assert "subject" not in ranking.shortlist
+    assert order_of(ranking)[len(ranking.shortlist)] == "subject"
 
 
 def test_what_a_covariate_explains_earns_no_gain():
