@@ -101,30 +101,32 @@ def _categories(prepared: Prepared, position: int, cells: Floats) -> tuple[Indic
 
 @dataclass(frozen=True)
 class _Curve:
-    """The target's mean and its standard error in each bin."""
+    """The target's `means` in each bin; and from 0 to 1, its `levels` and their errors."""
 
     labels: list[str]
     rows: Indices
     means: Floats
+    levels: Floats
     errors: Floats
     of_class: str | None
 
     @classmethod
     def of(cls, target: Target, bins: Indices, labels: list[str]) -> "_Curve":
-        rows, values, of_class = np.bincount(bins), target.values, None
-        deviation = target.unit_values.std() * 2 * float(np.ptp(values / 2))
+        rows, values, scaled, of_class = np.bincount(bins), target.values, target.unit_values, None
         if target.task == "classification":
             shown = _shown_class(target, bins, rows)
-            values, of_class = (target.classes == shown) * 1.0, target.labels[shown]
-            deviation = values.std()
-        means = np.bincount(bins, values / rows[bins]).astype(np.float64)
-        return cls(labels, rows, means, deviation / rows**0.5, of_class)
+            values = scaled = (target.classes == shown) * 1.0
+            of_class = target.labels[shown]
+        means, levels = np.array(
+            [np.bincount(bins, each / rows[bins]) for each in (values, scaled)]
+        )
+        return cls(labels, rows, means, levels, scaled.std() / rows**0.5, of_class)
 
     def shape(self, ordered: int) -> EffectShape:
         """The first `ordered` bins are ranges of a number."""
-        means = self.means[:ordered]
+        means = self.levels[:ordered]
         # Where being missing says far more than the values do, it is what there is to tell.
-        if ordered < 2 or np.ptp(means) < TURN_SHARE * np.ptp(self.means):
+        if ordered < 2 or np.ptp(means) < TURN_SHARE * np.ptp(self.levels):
             return "by_category"
         direction = 1 if means[-1] >= means[0] else -1
         falls = np.triu(np.subtract.outer(means, means) * direction)
@@ -141,7 +143,7 @@ class _Curve:
             return f"{subject} {shape} from {first} to {last} as {name} rises."
         # The points that are surely high and low are quoted, not those that rest on a few rows.
         end = ordered if shape == "curved" else None
-        means, doubts = self.means[:end], self.errors[:end] * TURN_ERRORS
+        means, doubts = self.levels[:end], self.errors[:end] * TURN_ERRORS
         high = int((means - doubts).argmax())
         low = int(np.where(np.arange(len(means)) == high, np.inf, means + doubts).argmin())
         low, high = sorted((low, high), key=lambda point: means[point])
@@ -154,7 +156,7 @@ class _Curve:
         mean = float(self.means[point])
         if self.of_class is None:
             return show_number(mean)
-        return f"{mean:.0%}" if np.ptp(self.means) >= 0.1 else f"{mean * 100:.3g}%"
+        return f"{mean:.0%}" if np.ptp(self.levels) >= 0.1 else f"{mean * 100:.3g}%"
 
 
 def _shown_class(target: Target, bins: Indices, rows: Indices) -> int:

@@ -44,8 +44,8 @@ def explain(
     for feature in best.tolist():
         clear = gains.alone[feature] > gains.noise_floor
         if clear or feature in shortlist or names[feature] in paired:
-            joint = gains.alone[feature] < JOINT_SHARE * gains.gains[feature]
-            joint |= not clear and feature not in shortlist
+            faint = gains.alone[feature] < JOINT_SHARE * gains.gains[feature]
+            joint = faint and len(shortlist) > 1 if feature in shortlist else not clear
             effects[names[feature]] = find_effect(prepared, feature, target_name, bool(joint))
 
     explained, notes = gains.explained(run), []

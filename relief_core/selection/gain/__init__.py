@@ -12,7 +12,7 @@ from relief_core.data.table import Floats, Indices
 from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.run import Run
 from relief_core.selection.gain.chance import luck
-from relief_core.selection.gain.forward import FAINT_SHARE, ForwardSearch
+from relief_core.selection.gain.forward import DECIMALS, FAINT_SHARE, ForwardSearch
 from relief_core.selection.gain.pool import SEARCHED_FEATURES, Pool, choose_pool, own_evidence
 from relief_core.selection.gain.predictor import Predictor
 from relief_core.selection.gain.rows import FOLDS, MOST_ROWS, choose_rows
@@ -101,24 +101,23 @@ def rank_by_gain(
     predictor = Predictor(rows, pool.coded, run.part(0.5, 0.5))
     search = ForwardSearch(predictor, pool.leads)
     found = find_shortlist(search, predictor, space.n_features, searched)
-    gains, record = np.zeros(space.n_features), alone.copy()
-    gains[pool.features[found.features]] = gains_of(found, predictor, space.n_features)
-    alone[pool.features], record[pool.features] = search.alone, search.record
+    gains, shortlist = np.zeros(space.n_features), pool.features[found.features].tolist()
+    gains[shortlist] = gains_of(found, predictor, space.n_features)
+    alone[pool.features] = search.alone
 
-    following = found.searched
     if gains.sum() < FAINT_SHARE:
         # The later steps were luck. What a feature says alone or in a pair is the better guide.
-        following = search.opening
-        record = np.maximum(alone * len(rows), -2 * pairs.by_feature(len(alone)))
-    first = pool.features[list(dict.fromkeys([*found.features, *following]))]
-    if (group := dependence.group_feature) is not None and group not in pool.features[
-        found.features
-    ]:
+        following = pool.features[search.opening].tolist()
+        record = np.maximum(alone, -2 * pairs.by_feature(len(alone)) / len(rows))
+    else:
+        following, record = pool.features[found.searched].tolist(), alone.copy()
+        record[pool.features] = search.final_record()
+    if (group := dependence.group_feature) is not None:
         # It cannot predict other groups, but where its own differ it outranks what gained nothing.
         apart = replace(rows, folds=np.arange(len(rows)) % FOLDS)
         alone[group] = own_evidence(space.select(np.array([group])), apart, run.part(1, 1))[0]
         if alone[group] > luck(space.n_features) / len(rows):
-            first = np.insert(first[first != group], len(found.features), group)
-    rest = best_first(record.round(9), name_of, None)
-    order = np.concatenate([first, rest[~np.isin(rest, first)]])
+            following.insert(0, group)
+    rest = best_first(record.round(DECIMALS), name_of, None).tolist()
+    order = np.array(list(dict.fromkeys([*shortlist, *following, *rest])))
     return Gains(order, gains, alone, pool, predictor, found)

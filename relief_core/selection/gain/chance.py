@@ -22,8 +22,8 @@ def luck(n_features: int, n_chosen: int = 1) -> float:
 def squared_z(before: Floats, after: Floats, units: Indices, n_fitted: int) -> float:
     """Of the fall in the rows' errors: by their likelihood ratio, or by unit if that says less.
 
-    An effect of z saves z^2 with a deviation of 2 z, so z is twice their ratio. Dividing by the
-    root of the squares keeps a few lucky rows or units from making a large score.
+    An effect of z saves z^2 with a deviation of 2 z, so z is twice Student's t of the units'
+    savings, as a normal score. A few lucky rows cannot make that large.
     """
     savings = np.bincount(units, before - after)
     if savings.sum() <= 0:
@@ -31,4 +31,5 @@ def squared_z(before: Floats, after: Floats, units: Indices, n_fitted: int) -> f
     by_likelihood = (len(units) - ROWS_PER_FEATURE * n_fitted) * math.log(
         before.sum() / (after.sum() + 1e-30)
     )
-    return float(min(by_likelihood, 4 * savings.sum() ** 2 / np.square(savings).sum()))
+    agreement = min(savings.sum() ** 2 / np.square(savings).sum() / len(savings), 1 - 1e-9)
+    return float(min(by_likelihood, -4 * (len(savings) - 1) * math.log1p(-agreement)))

@@ -41,6 +41,7 @@ class Leads:
     """
 
     weights: Floats
+    z_scores: Floats
     pairs: list[tuple[list[int], float]]
     n_covariates: int
     n_features: int
@@ -75,8 +76,7 @@ class ForwardSearch:
         self._sets = [FeatureSet(*pair) for pair in leads.pairs if unexplained[pair[0]].all()]
         self._sets += sets_from_weights(leads.weights, unexplained)
         if self.alone.max() < min(FAINT_SHARE, FAINT_LUCK * self._luck):
-            kinds = np.log2(self._smoothers.freedom[: self._count] + 1).round().astype(np.intp)
-            self.opening = standing_out(leads.weights, kinds, unexplained)
+            self.opening = standing_out(leads.z_scores, unexplained, leads.n_features)
 
     def fits(self) -> Iterator[Fit]:
         """The fit with no feature, and then after each step."""
@@ -89,6 +89,11 @@ class ForwardSearch:
         while len(self._sharpness) < self._leads.n_covariates + size:
             self._step()
         return self._sharpness
+
+    def final_record(self) -> Floats:
+        """A weight far above its like shows a part in an interaction that no step had need of."""
+        heavy = self._leads.z_scores > luck(self._leads.n_features) ** 0.5
+        return np.where(heavy, np.maximum(self.record, 2 * self._luck), self.record)
 
     def _step(self) -> Fit:
         """Adds a feature or a set, and returns the fit from before that."""

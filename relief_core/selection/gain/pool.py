@@ -13,6 +13,7 @@ from relief_core.selection.gain.codes import Codes
 from relief_core.selection.gain.evidence import evidence, smoothers_of
 from relief_core.selection.gain.forward import Leads
 from relief_core.selection.gain.rows import GainRows
+from relief_core.selection.gain.sets import standardised
 from relief_core.stats.pairs import Pairs
 
 SEARCHED_FEATURES = 256
@@ -67,5 +68,8 @@ def choose_pool(
         ([position_of[f] for f in sorted(pair, key=lambda f: -weights[f])], z * z / len(rows))
         for pair, z in zip(paired.tolist(), pairs.z_scores[:SEEDED_PAIRS].tolist(), strict=True)
     ]
-    leads = Leads(weights[features], seeds, len(categorical) - len(features), len(weights))
+    z_scores = standardised(weights, prepared.space.features)[features]
+    leads = Leads(
+        weights[features], z_scores, seeds, len(categorical) - len(features), len(weights)
+    )
     return Pool(features, Codes.of(cells, categorical), leads)

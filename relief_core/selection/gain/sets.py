@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtrc, ndtr, ndtri
 
-from relief_core.data.table import Flags, Floats, Indices
+from relief_core.data.table import Flags, Floats
+from relief_core.engine.space import Features
 from relief_core.selection.gain.chance import luck, squared_z
 from relief_core.selection.gain.predictor import Fit, Predictor, Sharpness
 
@@ -13,7 +14,7 @@ LARGEST_SET = 24
 BREAKS = 3
 # A set gets a full trial if it shows this share of the gain it needs in so many rows.
 QUICK_SHARE, QUERIES = 0.3, 400
-FEWEST_PEERS = 8
+KINDS_BY_STEPS, FEWEST_PEERS = (1, 2, 7), 8
 CHANCE_OF_A_SET = 1e-4
 # The members of a set share one of these in their sharpness.
 TOTAL_SHARPNESS = (12.0, 36.0)
@@ -43,20 +44,26 @@ def sets_from_weights(weights: Floats, unexplained: Flags) -> list[FeatureSet]:
     return [FeatureSet(list(members)) for members in found]
 
 
-def standing_out(weights: Floats, kinds: Indices, unexplained: Flags) -> list[int]:
-    """Features that say nothing alone, but together weigh far more than others of their kind.
+def standardised(weights: Floats, features: Features) -> Floats:
+    """Each weight as a robust z-score among features with about as many values, or 0 among few."""
+    sizes = np.searchsorted(KINDS_BY_STEPS, np.where(features.steps, features.steps, np.inf))
+    kinds, z_scores = 2 * sizes + features.categorical, np.zeros(len(weights))
+    for kind in np.flatnonzero(np.bincount(kinds) >= FEWEST_PEERS):
+        excess = weights[kinds == kind] - np.median(weights[kinds == kind])
+        z_scores[kinds == kind] = excess / (np.median(np.abs(excess)) / ndtri(0.75) or np.inf)
+    return z_scores
+
+
+def standing_out(z_scores: Floats, unexplained: Flags, n_features: int) -> list[int]:
+    """Features that say nothing alone, but whose `standardised` weights stand far out together.
 
     They may work only with very many others, as the address of a multiplexer does. No neighbours
     are close enough to show that, so the weights are the only witness.
     """
-    z_scores = np.zeros(len(weights))
-    for kind in np.flatnonzero(np.bincount(kinds) >= FEWEST_PEERS):
-        excess = weights[kinds == kind] - np.median(weights[kinds == kind])
-        z_scores[kinds == kind] = excess / (np.median(np.abs(excess)) / ndtri(0.75) or np.inf)
     best = np.argsort(-z_scores * unexplained, kind="stable")[: LARGEST_SET + 1]
     heights = (z_scores * unexplained)[best].clip(1)
     # For each k, the chance that k features of noise all stand as high as the k-th.
-    chances = bdtrc(np.arange(len(best)), len(weights), ndtr(-heights))
+    chances = bdtrc(np.arange(len(best)), n_features, ndtr(-heights))
     breaks = (heights[:-1] / heights[1:] * (chances[:-1] < CHANCE_OF_A_SET))[1:]
     return list(best[: breaks.argmax() + 2].tolist()) if breaks.any() else []
 
