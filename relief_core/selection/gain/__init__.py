@@ -102,7 +102,7 @@ def rank_by_gain(
     search = ForwardSearch(predictor, pool.leads)
     found = find_shortlist(search, predictor, space.n_features, searched)
     gains, shortlist = np.zeros(space.n_features), pool.features[found.features].tolist()
-    gains[shortlist] = gains_of(found, predictor, space.n_features)
+    gains[shortlist] = gains_of(found, space.n_features)
     alone[pool.features] = search.alone
 
     if gains.sum() < FAINT_SHARE:
@@ -110,7 +110,7 @@ def rank_by_gain(
         following = pool.features[search.opening].tolist()
         record = np.maximum(alone, -2 * pairs.by_feature(len(alone)) / len(rows))
     else:
-        following, record = pool.features[found.searched].tolist(), alone.copy()
+        following, record = pool.features[search.opening + found.searched].tolist(), alone.copy()
         record[pool.features] = search.final_record()
     if (group := dependence.group_feature) is not None:
         # It cannot predict other groups, but where its own differ it outranks what gained nothing.

@@ -18,6 +18,7 @@ from relief_core.selection.gain.sets import (
     standing_out,
     with_set,
 )
+from relief_core.selection.gain.suppression import Suppression
 
 # Each step blunts the features before it a little. Sharp ones would leave too few neighbours to
 # show what the next one adds.
@@ -26,7 +27,7 @@ BLUNTING, SHARPEST = 0.9, 40.0
 # 1,000 rows. Clear of noise, it earns a bonus too. That and the limit are in multiples of the luck.
 RECORD_SHARE, CLEAR_BONUS, MOST_BONUS = 0.1, 1.5, 2.0
 # Evidence in the residuals has less noise than a trial, and counts this much beside it.
-SIDE_SHARE = 2.5
+SIDE_SHARE = 2.0
 # Less than this share of the variation, or than this many times the luck, is a faint signal.
 FAINT_SHARE, FAINT_LUCK = 0.02, 3
 # Gains this close are equal, and the feature that comes first wins.
@@ -58,6 +59,7 @@ class ForwardSearch:
     def __init__(self, predictor: Predictor, leads: Leads) -> None:
         self._predictor, self._leads, self._rows = predictor, leads, predictor.rows
         self._smoothers = smoothers_of(predictor.coded)
+        self._suppression = Suppression(predictor.coded)
         self._count = len(predictor.coded) - leads.n_covariates
         self._luck = luck(leads.n_features) / len(self._rows)
         self._sharpness = self._hold_covariates()
@@ -89,6 +91,18 @@ class ForwardSearch:
         while len(self._sharpness) < self._leads.n_covariates + size:
             self._step()
         return self._sharpness
+
+    def reorder(self, settled: Fit, members: list[int]) -> list[Fit]:
+        """The fits as all `members` but one join, each time the one that gains most."""
+        fits, waiting = [settled], list(members)
+        trials = self._predictor.try_adding(settled.sharpness, waiting[: TRIAL_LANES - 1])[1]
+        while len(waiting) > 1:
+            separate = self._residual_evidence(fits[-1])[waiting[: TRIAL_LANES - 1]]
+            best = int((trials.max(axis=0) + SIDE_SHARE * separate).round(DECIMALS).argmax())
+            grown = _with(fits[-1], waiting.pop(best), trials[:, best])
+            fit, trials = self._predictor.try_adding(grown, waiting[: TRIAL_LANES - 1])
+            fits.append(fit)
+        return fits
 
     def final_record(self) -> Floats:
         """A weight far above its like shows a part in an interaction that no step had need of."""
@@ -129,8 +143,9 @@ class ForwardSearch:
         return squares[: self._count] / self._rows.variation
 
     def _residual_evidence(self, fit: Fit) -> Floats:
-        centred = self._rows.centred
-        return self._evidence(np.hstack([centred - fit.by_neighbours, centred - fit.by_sum])) / 2
+        left = self._rows.centred - fit.by_neighbours, self._rows.centred - fit.by_sum
+        hidden = self._suppression.squares(list(fit.sharpness), left[1])[: self._count]
+        return (self._evidence(np.hstack(left)) + hidden / self._rows.variation) / 2
 
     def _bonus(self, fit: Fit) -> Floats:
         doubt = self._luck * fit.errors.sum()

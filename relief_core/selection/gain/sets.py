@@ -61,10 +61,10 @@ def standing_out(z_scores: Floats, unexplained: Flags, n_features: int) -> list[
     are close enough to show that, so the weights are the only witness.
     """
     best = np.argsort(-z_scores * unexplained, kind="stable")[: LARGEST_SET + 1]
-    heights = (z_scores * unexplained)[best].clip(1)
+    heights = (z_scores * unexplained)[best]
     # For each k, the chance that k features of noise all stand as high as the k-th.
     chances = bdtrc(np.arange(len(best)), n_features, ndtr(-heights))
-    breaks = (heights[:-1] / heights[1:] * (chances[:-1] < CHANCE_OF_A_SET))[1:]
+    breaks = (heights[:-1] / heights[1:].clip(1) * (chances[:-1] < CHANCE_OF_A_SET))[1:]
     return list(best[: breaks.argmax() + 2].tolist()) if breaks.any() else []
 
 

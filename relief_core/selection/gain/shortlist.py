@@ -23,19 +23,30 @@ REPEATED_ROWS, HELD_OUT_FOLDS = 600, 2
 
 @dataclass(frozen=True)
 class Shortlist:
-    """`start` is the fit with the covariates alone, and `steps` are all that the search took."""
+    """`path` leads from the fit with the covariates alone to the fit with the whole shortlist.
 
-    start: Fit
-    fit: Fit
-    steps: list[Fit]
+    `steps` holds what each step of the search added, within the shortlist and past it.
+    """
+
+    path: list[Fit]
+    steps: list[list[int]]
+
+    @property
+    def fit(self) -> Fit:
+        return self.path[-1]
 
     @property
     def features(self) -> list[int]:
-        return list(self.fit.sharpness)[len(self.start.sharpness) :]
+        return _added(self.path[0], self.fit)
 
     @property
     def searched(self) -> list[int]:
-        return list(self.steps[-1].sharpness)[len(self.start.sharpness) :]
+        """Past the shortlist, a set is mostly noise around one good member, so it is left out."""
+        return [step[0] for step in self.steps if len(step) == 1]
+
+
+def _added(before: Fit, after: Fit) -> list[int]:
+    return list(after.sharpness)[len(before.sharpness) :]
 
 
 def find_shortlist(
@@ -52,13 +63,28 @@ def find_shortlist(
         size = len(fit.sharpness) - len(steps[0].sharpness)
         if size >= MOST_FEATURES or (idle >= PATIENCE and size >= at_least):
             break
-    found = Shortlist(steps[0], steps[best], steps)
-    # A later feature can make an earlier one needless.
-    for feature in found.features:
-        rest = {kept: value for kept, value in found.fit.sharpness.items() if kept != feature}
-        if not _clearly_better(steps[best], without := predictor.fit(rest), n_features):
-            found = replace(found, fit=without)
-    return found
+    path = _pruned(steps[: best + 1], search, predictor, n_features)
+    return Shortlist(path, [_added(*step) for step in pairwise(steps)])
+
+
+def _pruned(
+    path: list[Fit], search: ForwardSearch, predictor: Predictor, n_features: int
+) -> list[Fit]:
+    """The path without the features that others have made needless."""
+    whole = kept = path[-1]
+    for feature in reversed(_added(path[0], whole)):
+        rest = {other: value for other, value in kept.sharpness.items() if other != feature}
+        if not _clearly_better(whole, without := predictor.fit(rest), n_features):
+            kept = without
+    settled = [fit for fit in path if fit.sharpness.keys() <= kept.sharpness.keys()]
+    unsettled = _added(settled[-1], kept)
+    if not unsettled:
+        return [*settled[:-1], kept]
+    # What is left of a set keeps its order. Otherwise a late feature may now have to lead.
+    if len(path[len(settled)].sharpness) == len(settled[-1].sharpness) + 1 < len(kept.sharpness):
+        settled[-1:] = search.reorder(settled[-1], unsettled)
+    order = dict.fromkeys(settled[-1].sharpness, 0.0)
+    return [*settled, replace(kept, sharpness=order | kept.sharpness)]
 
 
 def _clearly_better(larger: Fit, smaller: Fit, n_features: int) -> bool:
@@ -71,15 +97,11 @@ def _clearly_better(larger: Fit, smaller: Fit, n_features: int) -> bool:
     )
 
 
-def gains_of(shortlist: Shortlist, predictor: Predictor, n_features: int) -> Floats:
+def gains_of(shortlist: Shortlist, n_features: int) -> Floats:
     """What each feature adds to those before it. Features that only pay together share equally."""
-    known = {tuple(fit.sharpness): fit for fit in [*shortlist.steps, shortlist.fit]}
-    sharpness = list(shortlist.fit.sharpness.items())
-    fits = [shortlist.start]
-    for size in range(len(shortlist.start.sharpness) + 1, len(sharpness) + 1):
-        prefix = dict(sharpness[:size])
-        fit = known.get(tuple(prefix)) or predictor.fit(prefix)
-        if size == len(sharpness) or _clearly_better(fit, fits[-1], n_features):
+    fits = shortlist.path[:1]
+    for fit in shortlist.path[1:]:
+        if fit is shortlist.fit or _clearly_better(fit, fits[-1], n_features):
             fits.append(fit)
     gains: list[float] = []
     for before, after in pairwise(fits):
@@ -100,8 +122,7 @@ def explained_by(shortlist: Shortlist, predictor: Predictor, leads: Leads, run: 
     count = min(FOLDS - HELD_OUT_FOLDS, -(-FOLDS * REPEATED_ROWS // len(rows)))
     turns = range(0, FOLDS, HELD_OUT_FOLDS) if len(rows) < REPEATED_ROWS else [0]
     parts = [(rows.folds + turn) % FOLDS < count for turn in turns]
-    added = (list(b.sharpness)[len(a.sharpness) :] for a, b in pairwise(shortlist.steps))
-    known_sets = replace(leads, sets=[members for members in added if len(members) > 1])
+    known_sets = replace(leads, sets=[members for members in shortlist.steps if len(members) > 1])
     for seen in (part for part in parts if part.any() and not part.all()):
         kept = np.flatnonzero(seen)
         blind = Predictor(rows.take(kept), predictor.coded.take(kept), run)
@@ -111,4 +132,4 @@ def explained_by(shortlist: Shortlist, predictor: Predictor, leads: Leads, run: 
             shortfall = (predictor.fit(rival).table_errors - errors)[~seen].mean() * len(rows)
         optimisms.append(shortfall * seen.mean())
     optimism = max(sum(optimisms) / max(len(optimisms), 1), 0)
-    return float(max((shortlist.start.table_errors - errors).sum() - optimism, 0))
+    return float(max((shortlist.path[0].table_errors - errors).sum() - optimism, 0))

@@ -50,6 +50,24 @@ def test_a_proxy_leaves_once_its_parts_are_in():
     assert sorted(scored(columns, **QUICK).shortlist) == ["a", "b"]
 
 
+def test_a_feature_that_corrects_another_comes_before_a_weaker_cause():
+    rng = np.random.default_rng(0)
+    shared, first, second, weak = rng.normal(size=(4, 1000))
+    columns = {"gross": shared + first / 5, "tare": shared + second / 5, "weak": weak}
+    y = columns["gross"] * 5.5 - columns["tare"] * 5 + weak * 0.45 + rng.normal(0, 0.3, 1000)
+    assert scored(columns | {"y": y}, **QUICK).shortlist == ["gross", "tare", "weak"]
+
+
+def test_what_replaces_the_first_choice_leads_in_its_place():
+    columns = additive()
+    columns["blend"] = (
+        columns["a"] + 0.4 * columns["b"] + np.random.default_rng(1).normal(0, 0.3, 600)
+    )
+    ranking = scored(columns, **QUICK)
+    assert ranking.features[3].name == "blend"
+    assert ranking.shortlist == ["a", "b", "c"]
+
+
 def test_many_levels_earn_a_category_nothing_beside_a_rare_class():
     rng = np.random.default_rng(0)
     flags = {f"flag{at}": (rng.random(1500) < 0.1).astype(int).astype(str) for at in range(12)}
