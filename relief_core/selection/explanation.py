@@ -1,6 +1,6 @@
 """The shortlist as people are told it: how much it explains, how, and what to beware of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from relief_core.stats.pairs import Pairs
 
 # Beside the shortlist, this many of the best features are described.
 DESCRIBED = 10
+FEWEST_THREADED_ROWS = 20_000
 # A feature whose own share is under this part of its gain matters mostly with others.
 JOINT_SHARE = 0.25
 # Only what explains this much can give the target away.
@@ -40,15 +41,24 @@ def explain(
     names, shortlist = prepared.names, gains.shortlist.tolist()
     best = gains.order[: max(len(shortlist), DESCRIBED)]
     paired = {name for pair in pairs.reported for name in pair.features}
-    effects = {}
-    for feature in best.tolist():
-        clear = gains.alone[feature] > gains.noise_floor
-        if clear or feature in shortlist or names[feature] in paired:
-            faint = gains.alone[feature] < JOINT_SHARE * gains.gains[feature]
-            joint = faint and len(shortlist) > 1 if feature in shortlist else not clear
-            effects[names[feature]] = find_effect(prepared, feature, target_name, bool(joint))
+    described = [
+        feature
+        for feature in best.tolist()
+        if gains.alone[feature] > gains.noise_floor
+        or feature in shortlist
+        or names[feature] in paired
+    ]
 
-    explained, notes = gains.explained(run), []
+    def describe(feature: int) -> tuple[str, Effect]:
+        joint = gains.alone[feature] <= gains.noise_floor
+        if feature in shortlist:
+            joint = len(shortlist) > 1 and gains.alone[feature] < JOINT_SHARE * gains.gains[feature]
+        return names[feature], find_effect(prepared, feature, target_name, bool(joint))
+
+    threads = run.threads if prepared.target.n_rows >= FEWEST_THREADED_ROWS else 1
+    effects = dict(replace(run.part(0, 0.5), threads=threads).map(describe, described))
+
+    explained, notes = gains.explained(run.part(0.5, 0.5)), []
     if gains.gains.sum() > LEAKING_SHARE:
         strong = np.flatnonzero(gains.alone > LEAKING_SHARE)
         suspects = gains.order[np.isin(gains.order, [*best, *strong])][: 2 * DESCRIBED]

@@ -62,7 +62,7 @@ class Profiles:
 
 
 def _ranks(column: Floats) -> Floats:
-    """Ranks, so that one wild cell can neither make two columns alike nor hide that they are."""
+    """Ranks, so that one outlier can neither make two columns alike nor hide that they are."""
     centred = rank_cells(column) - 0.5
     known = ~np.isnan(centred)
     spread = centred[known].std() if known.any() else 0.0

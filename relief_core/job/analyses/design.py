@@ -49,7 +49,7 @@ def one_hot(codes: Indices) -> Flags:
 
 def _standardised(cells: Floats, training: Indices) -> Floats:
     """Works in place."""
-    low, high = _tame_range(cells[training])
+    low, high = _clipping_range(cells[training])
     varies = low < high
     low, high = np.where(varies, low, 0), np.where(varies, high, 0)
     # Halves, whose difference cannot overflow. A column that does not vary becomes 0.
@@ -58,23 +58,25 @@ def _standardised(cells: Floats, training: Indices) -> Floats:
     cells -= low / 2
     cells /= np.where(varies, high / 2 - low / 2, 1)
     cells[:, ~varies] = 0
-    gappy = np.isnan(cells).any(axis=0)
-    if gappy.any():
-        medians = np.nanmedian(cells[np.ix_(training, gappy)], axis=0)
-        cells[:, gappy] = np.where(np.isnan(cells[:, gappy]), medians, cells[:, gappy])
+    incomplete = np.isnan(cells).any(axis=0)
+    if incomplete.any():
+        medians = np.nanmedian(cells[np.ix_(training, incomplete)], axis=0)
+        cells[:, incomplete] = np.where(
+            np.isnan(cells[:, incomplete]), medians, cells[:, incomplete]
+        )
     seen = cells[training]
     cells -= seen.mean(axis=0)
     cells /= np.where(varies, seen.std(axis=0), 1)
     return cells
 
 
-def _tame_range(cells: Floats) -> tuple[Floats, Floats]:
-    """Each column's extremes, wild values aside. An empty column's low is above its high."""
+def _clipping_range(cells: Floats) -> tuple[Floats, Floats]:
+    """Each column's extremes, outliers aside. An empty column's low is above its high."""
     width, run = cells.shape[1], Run(threads=1)
     table = Table([""] * width, cells)
     columns = profile(table, np.arange(width), np.zeros(width, dtype=np.bool_), run)
     varies = columns.low < columns.high
-    tame = clip_columns(columns.select(varies), [], run)
+    clipped = clip_columns(columns.select(varies), [], run)
     low, high = columns.low.copy(), columns.high.copy()
-    low[varies], high[varies] = tame.low, tame.high
+    low[varies], high[varies] = clipped.low, clipped.high
     return low, high

@@ -164,7 +164,7 @@ def _filler_columns(
 
 
 def _is_index(cells: Matrix, is_text: bool) -> bool:
-    """HeadRow names never repeat. HeadRow numbers can, in data frames that were concatenated."""
+    """Row names never repeat. Row numbers can, in data frames that were concatenated."""
     if not is_text and (cells != np.rint(cells)).any():
         return False
     counts_up = not is_text and 2 * np.count_nonzero(np.diff(cells) == 1) > len(cells)

@@ -84,12 +84,13 @@ def choose_rows(prepared: Prepared, dependence: Dependence, hashed: Space, run: 
     rows = rows[_shuffle(_row_hashes(hashed, target.unit_values, run)[rows], prepared.seed)]
     outputs = np.zeros(len(rows), np.intp)
     if classes:
-        outputs = np.unique(target.classes[rows], return_inverse=True)[1]
+        outputs = target.classes[rows]
+        outputs = (np.cumsum(np.bincount(outputs) > 0) - 1)[outputs]
     sizes = quotas = np.bincount(outputs)
     if len(rows) > MOST_ROWS:
         reserved = balanced_quotas(sizes, int(RESERVED_SHARE * MOST_ROWS))
         quotas = np.maximum(proportional_quotas(sizes, MOST_ROWS), reserved)
-        kept = _turns(outputs) < quotas[outputs]
+        kept = _turns(outputs.astype(np.min_scalar_type(len(sizes)))) < quotas[outputs]
         rows, outputs = rows[kept], outputs[kept]
 
     in_time = dependence.ordered and dependence.groups is None
@@ -121,7 +122,7 @@ def _turns(labels: Indices | Fingerprints) -> Indices:
 
 def _shuffle(hashes: Fingerprints, seed: int) -> Indices:
     """A random order. Rows that are equal by chance must not be drawn all together."""
-    repeats = len(np.unique(hashes)) < len(hashes)
+    repeats = not np.diff(np.sort(hashes)).all()
     turns = _turns(hashes) if repeats else np.zeros(len(hashes), np.intp)
     return _mix(hashes, turns, seed).argsort()
 

@@ -74,8 +74,15 @@ def _pruned(
     whole = kept = path[-1]
     for feature in reversed(_added(path[0], whole)):
         rest = {other: value for other, value in kept.sharpness.items() if other != feature}
-        if not _clearly_better(whole, without := predictor.fit(rest), n_features):
+        without = predictor.fit(rest)
+        # A member of the opening may add too little to prove, so it stays unless it does harm.
+        helps = feature in search.opening and without.errors.sum() > kept.errors.sum()
+        if not helps and not _clearly_better(whole, without, n_features):
             kept = without
+    if kept is not whole:
+        # Fewer features leave more neighbours, and so can be sharper.
+        sharper = predictor.fit({feature: 2 * value for feature, value in kept.sharpness.items()})
+        kept = min(kept, sharper, key=lambda fit: fit.errors.sum())
     settled = [fit for fit in path if fit.sharpness.keys() <= kept.sharpness.keys()]
     unsettled = _added(settled[-1], kept)
     if not unsettled:
