@@ -44,6 +44,7 @@ class LabelledRows(NamedTuple):
     means: Singles
     units: Singles
     reach: np.float32
+    dependent: bool
     # Evenly spread from 0 to 1 over any stretch, so a sample takes its share of every target.
     thresholds: Singles
     # Rows of rare classes each tell more, so are drawn more often.
@@ -59,6 +60,7 @@ def label_rows(outputs: Indices, values: Floats, units: Indices, reach: int) -> 
         means=(np.bincount(outputs, values) / n_rows).astype(np.float32),
         units=units.astype(np.float32),
         reach=np.float32(reach),
+        dependent=bool(reach or np.bincount(units).max() > 1),
         thresholds=(np.arange(1, 2 * n_rows + TILE) * _GOLDEN_RATIO % 1).astype(np.float32),
         boosts=np.pad(sizes[outputs] ** -0.5, (0, TILE)).astype(np.float32),
     )
@@ -116,12 +118,16 @@ def _decay(x: Any) -> Any:
 def _weigh(rows: LabelledRows, row: int, cells: Singles) -> None:
     """Turns distances into the roots whose squares and cubes are weights. The largest is 1."""
     units, own, nearest = rows.units, rows.units[row], np.int32(_FAR)
+    cells[row] = _FAR
+    for other in range(uintp(len(units) * rows.dependent)):
+        cells[other] = cells[other] if abs(units[other] - own) > rows.reach else _FAR
+    # Whole numbers have a minimum that the compiler may take in any order.
     for other in range(uintp(len(units))):
-        cells[other] = distance = cells[other] if abs(units[other] - own) > rows.reach else _FAR
-        nearest = min(nearest, np.int32(distance))
+        nearest = min(nearest, np.int32(cells[other]))
     scale = np.float32(SCALES[0] / 2 / FACTOR_UNIT / FULL_DIFF)
+    shift = np.float32(nearest) * scale
     for other in range(uintp(len(units))):
-        root = _decay((cells[other] - np.float32(nearest)) * scale)
+        root = _decay(cells[other] * scale - shift)
         cells[other] = root if cells[other] < _FAR else np.float32(0)
 
 

@@ -134,7 +134,8 @@ def _score_features(planned: Plan, request: ScoreRequest, budget: Budget, run: R
     gains = None
     if request.needs_gain and len(prepared.columns):
         weights, part = weighed.weights[prepared.columns], budget.part("gain", run)
-        gains = rank_by_gain(prepared, dependence, weights, pairs, part)
+        z_scores = significance.z_scores[prepared.columns] if significance else None
+        gains = rank_by_gain(prepared, dependence, weights, pairs, part, z_scores)
 
     order = rank_columns(request.order, prepared, weighed.ranking, gains, significance)
     shortlist = prepared.columns[gains.shortlist] if gains else order[:0]

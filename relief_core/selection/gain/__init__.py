@@ -13,7 +13,14 @@ from relief_core.preparation.prepared import Prepared
 from relief_core.runtime.run import Run
 from relief_core.selection.gain.chance import luck
 from relief_core.selection.gain.forward import DECIMALS, FAINT_SHARE, ForwardSearch
-from relief_core.selection.gain.pool import SEARCHED_FEATURES, Pool, choose_pool, own_evidence
+from relief_core.selection.gain.pool import (
+    SCREENED_CELLS,
+    SEARCHED_FEATURES,
+    Pool,
+    choose_pool,
+    own_evidence,
+    screen,
+)
 from relief_core.selection.gain.predictor import Predictor
 from relief_core.selection.gain.rows import FOLDS, MOST_ROWS, choose_rows
 from relief_core.selection.gain.shortlist import Shortlist, explained_by, find_shortlist, gains_of
@@ -75,7 +82,12 @@ def gain_seconds(n_rows: int, n_features: int) -> float:
     """Roughly, on one core: hashing the rows, coding the features, and the search."""
     read = min(n_rows, MOST_ROWS)
     hashing = n_rows * min(n_features, SEARCHED_FEATURES) * 8e-9
-    return hashing + read * n_features * 5e-8 + 0.01 + read * (read + 3_000) * 1e-8
+    return (
+        hashing
+        + min(read * n_features, SCREENED_CELLS) * 5e-8
+        + 0.01
+        + read * (read + 3_000) * 1e-8
+    )
 
 
 def rank_by_gain(
@@ -84,18 +96,20 @@ def rank_by_gain(
     weights: Floats,
     pairs: Pairs,
     run: Run,
+    z_scores: Floats | None = None,
     searched: int = RANKED_BY_SEARCH,
 ) -> Gains:
-    """`weights` are by feature of the space, which must have some.
+    """`weights` and the test's `z_scores` are by feature of the space, which must have some.
 
     The search goes on past the shortlist until it has ranked `searched` features.
     """
     space, name_of = prepared.space, prepared.names.__getitem__
-    heaviest = np.sort(best_first(weights, name_of, None)[:SEARCHED_FEATURES])
+    hints = [best_first(each, name_of, None) for each in (weights, z_scores) if each is not None]
+    heaviest = np.sort(hints[0][:SEARCHED_FEATURES])
     rows = choose_rows(prepared, dependence, space.select(heaviest), run.part(0, 0))
     alone = np.zeros(space.n_features)
     if space.n_features > SEARCHED_FEATURES:
-        alone = own_evidence(space, rows, run.part(0, 0.5))
+        alone = screen(space, rows, hints, run.part(0, 0.5))
     pool = choose_pool(prepared, rows, weights, alone, pairs)
 
     predictor = Predictor(rows, pool.coded, run.part(0.5, 0.5))
@@ -115,7 +129,7 @@ def rank_by_gain(
     if (group := dependence.group_feature) is not None:
         # It cannot predict other groups, but where its own differ it outranks what gained nothing.
         apart = replace(rows, folds=np.arange(len(rows)) % FOLDS)
-        alone[group] = own_evidence(space.select(np.array([group])), apart, run.part(1, 1))[0]
+        alone[group] = own_evidence(space, np.array([group]), apart, run.part(1, 1))[0]
         if alone[group] > luck(space.n_features) / len(rows):
             following.insert(0, group)
     rest = best_first(record.round(DECIMALS), name_of, None).tolist()

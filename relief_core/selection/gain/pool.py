@@ -18,7 +18,9 @@ from relief_core.stats.pairs import Pairs
 
 SEARCHED_FEATURES = 256
 SEEDED_PAIRS = 8
-STRIP_CELLS = 1 << 17
+SCREENED_CELLS = 1 << 26
+# A sparse table is searched from end to end for every strip.
+STRIP_CELLS, MOST_STRIPS = 1 << 17, 100
 
 
 @dataclass(frozen=True)
@@ -30,17 +32,34 @@ class Pool:
     leads: Leads
 
 
-def own_evidence(space: Space, rows: GainRows, run: Run) -> Floats:
-    """The share of the variation that each feature explains on its own."""
+def screen(space: Space, rows: GainRows, hints: list[Indices], run: Run) -> Floats:
+    """Every feature's `own_evidence`. In a vast table only the best by some `hints` get any, and
+    the others follow in that order."""
+    hinted = _by_turns(hints)
+    alone = np.empty(space.n_features)
+    alone[hinted] = np.linspace(-1, -2, space.n_features)
+    features = np.sort(hinted[: SCREENED_CELLS // len(rows)])
+    alone[features] = own_evidence(space, features, rows, run)
+    return alone
 
-    def screen(features: Indices) -> Floats:
-        strip = space.select(features)
+
+def _by_turns(orders: list[Indices]) -> Indices:
+    """One order from several of the same features: the first of each, the second, and so on."""
+    turns = np.array([order.argsort() for order in orders]) * len(orders)
+    return np.asarray((turns + np.arange(len(orders))[:, None]).min(axis=0).argsort())
+
+
+def own_evidence(space: Space, features: Indices, rows: GainRows, run: Run) -> Floats:
+    """The share of the variation that each of some features explains on its own."""
+
+    def measure(chosen: Indices) -> Floats:
+        strip = space.select(chosen)
         coded = Codes.of(strip.dense(rows.rows), strip.features.categorical)
         return evidence(smoothers_of(coded), rows.folds, rows.centred) / rows.variation
 
-    width = max(1, STRIP_CELLS // len(rows))
-    strips = np.split(np.arange(space.n_features), range(width, space.n_features, width))
-    return np.concatenate(list(run.map(screen, strips)))
+    width = max(1, STRIP_CELLS // len(rows), len(features) // MOST_STRIPS)
+    strips = np.split(features, range(width, len(features), width))
+    return np.concatenate(list(run.map(measure, strips)))
 
 
 def choose_pool(
@@ -48,13 +67,11 @@ def choose_pool(
 ) -> Pool:
     """The best pairs, and then by turns the heaviest features and the best `alone`."""
     name_of, paired = prepared.names.__getitem__, pairs.features[:SEEDED_PAIRS]
-    wanted = list(range(len(weights)))
-    if len(wanted) > SEARCHED_FEATURES:
-        best = [
-            best_first(scores, name_of, None)[:SEARCHED_FEATURES] for scores in (weights, alone)
-        ]
-        by_turns = np.concatenate([paired.ravel(), np.column_stack(best).ravel()])
-        wanted = list(dict.fromkeys(by_turns.tolist()))[:SEARCHED_FEATURES]
+    wanted = list(range(min(len(weights), SEARCHED_FEATURES)))
+    if len(weights) > SEARCHED_FEATURES:
+        best = _by_turns([best_first(scores, name_of, None) for scores in (weights, alone)])
+        listed = dict.fromkeys([*paired.ravel().tolist(), *best[:SEARCHED_FEATURES].tolist()])
+        wanted = list(listed)[:SEARCHED_FEATURES]
     features = np.array(sorted(wanted, key=name_of))
 
     cells = prepared.space.select(np.sort(features)).dense(rows.rows)

@@ -8,6 +8,7 @@ from scipy import sparse
 from relief_core import Auto, ReliefF, read_table
 from relief_core.errors import InputError
 from relief_core.job.reselection import reselect
+from relief_core.selection.gain import pool
 from relief_core.selection.rules import Selection
 from tests.core.scoring_cases import interaction, linear, noise_columns, pure_noise, scored
 
@@ -177,11 +178,13 @@ def test_a_very_rare_class_in_a_long_table_is_seen():
     assert 0.02 < fitted.explained_ < 0.2
 
 
-def test_a_wide_table_is_screened_first():
+@pytest.mark.parametrize("cells", [pool.SCREENED_CELLS, 200 * 300])
+def test_a_wide_table_is_screened_first(monkeypatch, cells):
+    monkeypatch.setattr(pool, "SCREENED_CELLS", cells)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(200, 1500))
     y = X[:, 700] + X[:, 1400] ** 2 + rng.normal(0, 0.3, 200)
-    assert Auto(pairs=False, **QUICK).fit(X, y).shortlist_ == ["x1400", "x700"]
+    assert Auto(pairs=False).fit(X, y).shortlist_ == ["x1400", "x700"]
 
 
 @pytest.mark.parametrize("rows", [400, 4500])
