@@ -30,7 +30,7 @@ class EffectPoint(Model):
     at: str
     """A value, a range of them, `other` for the rarer categories, or `missing`."""
     target: float
-    """The rate of `of_class`, or the mean of a numeric target."""
+    """The rate of `of_class`, or else the mean of the target."""
     rows: int
     """How many rows it rests on."""
 
@@ -52,7 +52,7 @@ class Effect(Model):
     sentence: str
     """The effect in plain words."""
     of_class: str | None
-    """The class whose rate the points hold. Null for regression."""
+    """The class whose rate the points hold. Null where they hold a mean, as for grades."""
     points: list[EffectPoint]
     """Numbers in rising order, and categories commonest first."""
 
@@ -117,6 +117,10 @@ class _Curve:
             shown = _shown_class(target, bins, rows)
             values = scaled = (target.classes == shown) * 1.0
             of_class = target.labels[shown]
+            if (grades := _grades(target)) and _moves(grades.unit_values, bins) > _moves(
+                scaled, bins
+            ):
+                values, scaled, of_class = grades.values, grades.unit_values, None
         means, levels = np.array(
             [np.bincount(bins, each / rows[bins]) for each in (values, scaled)]
         )
@@ -167,3 +171,18 @@ def _shown_class(target: Target, bins: Indices, rows: Indices) -> int:
     table = np.bincount(bins * count + target.classes, minlength=len(rows) * count)
     excess = table.reshape(-1, count) - np.outer(rows, sizes / len(bins))
     return int((np.square(excess) / rows[:, None]).sum(axis=0).round(9).argmax())
+
+
+def _grades(target: Target) -> Target | None:
+    """Classes that are numbers may be grades, whose mean says more than any one's rate."""
+    if len(target.labels) < 3 or not all(
+        label.isascii() and label.isdecimal() for label in target.labels
+    ):
+        return None
+    return Target("regression", np.array(target.labels, np.float64)[target.classes])
+
+
+def _moves(values: Floats, bins: Indices) -> float:
+    """The share of the variation that lies between the bins."""
+    centred = values - values.mean()
+    return float((np.bincount(bins, centred) ** 2 / np.bincount(bins)).sum() / (centred @ centred))

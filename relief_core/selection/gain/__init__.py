@@ -116,7 +116,7 @@ def rank_by_gain(
     search = ForwardSearch(predictor, pool.leads)
     found = find_shortlist(search, predictor, space.n_features, searched)
     gains, shortlist = np.zeros(space.n_features), pool.features[found.features].tolist()
-    gains[shortlist] = gains_of(found, space.n_features)
+    gains[shortlist] = gains_of(found, search, space.n_features)
     alone[pool.features] = search.alone
 
     if gains.sum() < FAINT_SHARE:

@@ -70,7 +70,7 @@ class ForwardSearch:
         self._last_gains = 2 + leads.weights
 
         self.opening: list[int] = []
-        unexplained = self.alone < self._luck / 2
+        self.unexplained = unexplained = self.alone < self._luck / 2
         if leads.sets is not None:
             self._sets = [FeatureSet(members) for members in leads.sets]
             return

@@ -61,7 +61,8 @@ def find_shortlist(
         if _clearly_better(fit, steps[best], n_features):
             best, idle = len(steps) - 1, 0
         size = len(fit.sharpness) - len(steps[0].sharpness)
-        if size >= MOST_FEATURES or (idle >= PATIENCE and size >= at_least):
+        exhausted = size >= MOST_FEATURES or fit.errors.sum() < LEAST_GAIN
+        if exhausted or (idle >= PATIENCE and size >= at_least):
             break
     path = _pruned(steps[: best + 1], search, predictor, n_features)
     return Shortlist(path, [_added(*step) for step in pairwise(steps)])
@@ -104,16 +105,22 @@ def _clearly_better(larger: Fit, smaller: Fit, n_features: int) -> bool:
     )
 
 
-def gains_of(shortlist: Shortlist, n_features: int) -> Floats:
-    """What each feature adds to those before it. Features that only pay together share equally."""
+def gains_of(shortlist: Shortlist, search: ForwardSearch, n_features: int) -> Floats:
+    """What each feature adds to those before it. Those that only pay together share equally."""
     fits = shortlist.path[:1]
     for fit in shortlist.path[1:]:
         if fit is shortlist.fit or _clearly_better(fit, fits[-1], n_features):
             fits.append(fit)
     gains: list[float] = []
     for before, after in pairwise(fits):
-        added = len(after.sharpness) - len(before.sharpness)
-        gains += [max((before.table_errors - after.table_errors).sum(), 0) / added] * added
+        members, total = (
+            _added(before, after),
+            max((before.table_errors - after.table_errors).sum(), 0),
+        )
+        # A member of a set that also works alone gets no more than it does there.
+        joint = search.unexplained[members] | ~search.unexplained[members].any()
+        own = search.alone[members].clip(0, total / len(members)) * ~joint
+        gains += (own + joint * (total - own.sum()) / joint.sum()).tolist()
     return np.array(gains)
 
 

@@ -35,6 +35,12 @@ def test_a_sentence_speaks_of_the_affirmative_class():
     assert [point.at for point in effect.points] == ["0", "1", "2", "3"]
 
 
+def test_classes_that_are_grades_are_told_by_their_mean():
+    grade = np.digitize(X + 4 * NOISE, [2, 4, 6, 8])
+    assert fit(grade, x=X).effects_["x"].sentence.startswith("'yield' rises from 0.")
+    assert fit(np.array([2, 0, 4, 1, 3])[grade], x=X).effects_["x"].of_class is not None
+
+
 def test_categories_are_named_with_the_rare_ones_together():
     sizes = np.array([*range(60, 44, -2), 19, 19, 19, 19])
     site = RNG.permutation(np.array(list("ABCDEFGHIJKL")).repeat(sizes))

@@ -97,6 +97,13 @@ def test_members_of_a_pure_interaction_share_their_gain(order):
     assert {effect.shape for effect in fitted.effects_.values()} == {"in_combination"}
 
 
+def test_a_member_of_a_set_that_also_works_alone_keeps_to_its_own_share():
+    fitted = Auto(**QUICK).fit(read_table("examples/machines.csv"), "fault")
+    gains = dict(zip(fitted.feature_names_in_, fitted.gains_, strict=True))
+    assert gains["load"] == pytest.approx(gains["speed"])
+    assert gains["load"] > 1.2 * gains["vibration"] > 0
+
+
 def test_an_interaction_is_found_beside_a_stronger_plain_effect():
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(1200, 12)).astype(float)
