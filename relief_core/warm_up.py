@@ -1,5 +1,6 @@
 """Compiles every kernel, or loads it from the disk cache, so that no job waits for the compiler."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -7,24 +8,40 @@ from scipy import sparse
 
 from relief_core.data.table import Table
 from relief_core.drift import DriftOptions, check_drift
-from relief_core.engine.dense import SINGLE_PRECISION_CELLS
-from relief_core.engine.nearest import FEWEST_CROWDED_POINTS, MOST_COARSE_FEATURES
+from relief_core.engine import sections, tiles
+from relief_core.engine.coding import code_points
+from relief_core.engine.dense import FEWEST_BYTE_CELLS
 from relief_core.job.request import ScoreRequest
 from relief_core.job.steps import score, weigh
 from relief_core.runtime.run import Run
 
-ROWS = 1024
-WIDE = SINGLE_PRECISION_CELLS // ROWS
 ALGORITHMS: list[dict[str, Any]] = [
     {"name": "relieff"},
-    {"name": "rrelieff"},
-    {"name": "multisurf"},
+    {"name": "rrelieff", "diff": "squared"},
     {"name": "swrf"},
-    {"name": "murelief"},
-    {"name": "relieff", "metric": "euclidean"},
-    {"name": "relieff", "scaling": "zscore"},
+    {"name": "murelief", "scaling": "quantile"},
     {"name": "multiswrf", "scaling": "zscore"},
+    {"name": "iterative", "max_iter": 1},
+    {"name": "iterative", "max_iter": 1, "diff": "squared"},
 ]
+# Each tile kernel, with the types of its codes. The first may also add up in float32.
+SCANS = {
+    tiles.absolute_differences: (np.uint16, np.int32, np.float64),
+    tiles.mismatches: (np.uint16, np.int32, np.float64),
+    tiles.squares: (np.float32, np.float64),
+    tiles.known_squares: (np.float32, np.float64),
+    tiles.differing_bits: (np.uint64,),
+    tiles.common_bits: (np.uint64,),
+    tiles.known_differing_bits: (np.uint64,),
+}
+
+
+def _warm_up_scans() -> None:
+    for scan, types in SCANS.items():
+        for codes, total in [(types[0], np.float32), *((each, np.float64) for each in types)]:
+            none = np.empty((0, 0, 0, 0), codes)
+            out, start = np.empty((0, 0), total), (np.empty(0, total),) * 2
+            scan(none, none.reshape(0, 0, 0), none.reshape(0, 0), 1.0, start, out)
 
 
 def warm_up() -> None:
@@ -38,24 +55,26 @@ def warm_up() -> None:
     untidy.values[:20] = untidy.values[-20:]
     untidy.values[30:32, 0] = np.nan, -9999
     thin = Table(untidy.names, sparse.csc_array(untidy.values))
-    crowd = random.normal(size=(FEWEST_CROWDED_POINTS, 2))
-    crowd[0, 0] = np.nan
+    tall = labelled(random.normal(size=(FEWEST_BYTE_CELLS // 4, 1)))
+    tall_bytes = labelled(random.integers(200, size=(FEWEST_BYTE_CELLS // 3 + 1, 3)))
+    tidy, few_valued = (
+        labelled(random.integers(9, size=(256, width)) / step) for width, step in [(9, 7), (256, 1)]
+    )
+    _warm_up_scans()
     # One table for each path through the engine.
-    for table in (
-        untidy,
-        thin,
-        labelled(random.normal(size=(ROWS, WIDE))),
-        labelled(random.normal(size=(4 * ROWS, 1))),
-        labelled(random.normal(size=(FEWEST_CROWDED_POINTS, 1))),
-        labelled(crowd),
-        labelled(random.normal(size=(8, MOST_COARSE_FEATURES + 1))),
-        labelled(random.integers(3, size=(ROWS, WIDE))),
-        labelled(random.integers(3, size=(ROWS * 4, WIDE // 4))),
-        labelled(random.integers(3, size=(40, WIDE))),
-    ):
-        for algorithm in ALGORITHMS:
+    for table in (untidy, thin, tidy, few_valued, tall, tall_bytes):
+        for algorithm in ALGORITHMS[: 1 if table.n_rows > 1_000 else None]:
             body = {"target": "y", "algorithm": algorithm | {"sample": 8}}
             weigh(table, ScoreRequest.model_validate(body), run)
+    for table, metric in product((untidy, tidy, few_valued), ("manhattan", "euclidean")):
+        body = {
+            "target": "y",
+            "algorithm": {"name": "relief", "metric": metric, "scaling": "zscore"},
+        }
+        space = weigh(table, ScoreRequest.model_validate(body), run).prepared.space
+        for precision in (sections.COARSE, sections.FINE, sections.EXACT):
+            code_points(space, np.arange(1), precision, run)
+        space.distances(np.arange(1), np.arange(1))
     score(labelled(random.normal(size=(40, 20))), ScoreRequest(target="y"), run)  # Many pairs.
     levelled = labelled(random.integers(6, size=(60, 2)))
     score(levelled, ScoreRequest(target="y", categorical=["0"], covariates=["1"]), run)

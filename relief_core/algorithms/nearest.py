@@ -25,8 +25,11 @@ class _Nearest(NeighbourRule):
         return np.ones(1)
 
     def seconds_per_row(self, target: Target, n_features: int) -> float:
-        neighbours = len(self.rank_weights(target.n_rows)) * max(len(target.labels), 2)
-        return nearest_seconds(target.n_rows, n_features, neighbours)
+        neighbours = len(self.rank_weights(target.n_rows))
+        return nearest_seconds(target.n_rows, n_features, self.n_pools(target), neighbours)
+
+    def n_pools(self, target: Target) -> int:
+        return max(len(target.labels), 1)
 
     def scorer(self, space: Space, target: Target, run: Run) -> Scorer:
         return self.hits_and_misses(space, target, target.classes, lambda rows: 1.0, run)
@@ -141,6 +144,9 @@ class BinnedReliefF(_KNearest):
     """How many bins to cut the target into. Empty ones are dropped."""
     binning: Literal["quantile", "width"] = "quantile"
     """Bins with equal numbers of rows, or of equal width."""
+
+    def n_pools(self, target: Target) -> int:
+        return min(self.bins, target.n_rows)
 
     def scorer(self, space: Space, target: Target, run: Run) -> Scorer:
         y = target.unit_values

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.random import Generator
 
 from relief_core.data.table import Flags, Indices
-from relief_core.engine.all_pairs import weighted_differences
-from relief_core.engine.coding import FINE, choose_coding
+from relief_core.engine.coding import code_points
 from relief_core.engine.dense import DenseSpace
+from relief_core.engine.sections import FINE
 from relief_core.engine.tiles import TILE
 from relief_core.runtime.run import Run
 
@@ -60,20 +60,19 @@ def evidence(
     if not n_features:
         return np.empty((len(judged), 0), np.float32)
     space = rows.space.emphasised(rows.emphasis)
-    coding = choose_coding(space, len(judged), FINE)
+    coding = code_points(space, judged[order], FINE, run.part(0, 0))
     assert coding is not None
-    coding.fill(judged[order], run.part(0, 0))
 
     def judge(sample: tuple[int, Indices]) -> Any:
         start, neighbours = sample
         own = judged[order[start : start + TILE]]
-        distances = coding.tile_distances(neighbours, start // TILE)[:, : len(own)]
+        distances = coding.distances(neighbours, start // TILE, 1)[:, : len(own)]
         related = rows.clusters[own, None] == rows.clusters[neighbours]
         weights = _soft_weights(distances.T.astype(np.float32, order="C"), related)
         diffs = np.minimum(abs(rows.targets[own, None] - rows.targets[neighbours]), 1)
         diffs -= usual_diffs[neighbours]
         diffs -= np.einsum("qj,qj->q", weights, diffs)[:, None]
-        return weighted_differences(space, own, neighbours, weights * diffs, by_row=True)
+        return space.weighted_differences(own, neighbours, weights * diffs, by_row=True)
 
     lines = np.empty((len(judged), n_features), np.float32)
     for (start, _), tile_lines in zip(samples, run.map(judge, samples), strict=True):

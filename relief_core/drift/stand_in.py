@@ -12,9 +12,9 @@ from scipy import sparse
 
 from relief_core.data.coding import rank_cells
 from relief_core.data.table import Floats, Indices, Table
+from relief_core.engine.candidates import TooManyTies
 from relief_core.engine.dense import DenseSpace
 from relief_core.engine.nearest import NearestSearch
-from relief_core.engine.search import TooManyTies
 from relief_core.runtime.run import Run
 
 FOLDS = 5

@@ -1,197 +1,112 @@
-"""Keeps, for each target row, every point that may be among its nearest as tiles stream past."""
+"""Picks out, from rows of distances, the few points that may be among the nearest."""
 
-from typing import Any, NamedTuple, TypeAlias
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uintp
 
 from relief_core.data.table import Floats, Indices
-from relief_core.engine.lanes import (
-    aligned,
-    bitmask,
-    count_bits,
-    load,
-    lowest_bit,
-    shifted,
-    smallest,
-    store,
-    where,
-    zeros,
-)
-from relief_core.engine.tiles import BATCH, TILE, lanes_between
-from relief_core.runtime.compiling import inline, kernel
+from relief_core.engine.lanes import aligned, bitmask, keep_rolled, load, lowest_bit, store
+from relief_core.engine.tiles import TILE, lanes_between
+from relief_core.runtime.compiling import kernel
 
-RANKED_LANES = 16
-SEED_LANES = 32
-# Distances are offered this many tiles at a time.
-CHUNK_TILES = 8
-CHUNK = CHUNK_TILES * TILE
-LANE_NUMBERS = np.arange(TILE, dtype=np.float32)
+NEIGHBOURS_PER_TILE = 16
+# Loaded from the right position, it is infinite in the lanes before, or after, a pool.
+_OUTSIDE = np.repeat(np.array([np.inf, 0, np.inf], np.float32), TILE)
 
-# A pool's points run from the first number to the second.
-PointRange: TypeAlias = tuple[int, int]
+
+class TooManyTies(Exception):
+    """A block's neighbours would not fit in memory, as when a blank row ties with every other."""
 
 
 class Candidates(NamedTuple):
-    """Group g, the points near one row within one pool, runs from `starts[g]` to the next start."""
+    """Points in the order found. A group is a target row in one pool: pool x rows + row.
 
-    starts: Indices
+    Only those within their group's limit still count, since limits fall as the search goes on.
+    """
+
+    groups: Indices
     points: Indices
     distances: Floats
+    limits: Floats
+    # Its one element is how many there are, or -1 once they no longer fit.
+    filled: Indices
+
+    @classmethod
+    def empty(cls, n_groups: int, room: int) -> "Candidates":
+        lists = np.empty(room, np.intp), np.empty(room, np.intp), np.empty(room)
+        return cls(*lists, np.full(n_groups, np.inf), np.zeros(1, np.intp))
 
 
-class CandidateLists(NamedTuple):
-    """One per target row. A count of -1 marks a list that ran out of room."""
+class Lowest:
+    """Finds, for some rows, all keys within `margin` of the `count` + 1 lowest in each pool. The
+    one more is for the row itself.
 
-    # The smallest distances so far, in order. Unwanted slots lead, at minus infinity.
-    ranked: Any
-    # How far past the last ranked distance a point may seem to be, and truly be nearer.
-    margin: np.float32
-    n_neighbours: int
-    counts: Indices
-    points: Any
-    distances: Any
-    # Room for a batch's chunks of distances and one tile more; a chunk's tiles, and their marks.
-    scratch: Any
-    tiles: Indices
-    marks: Indices
+    Pool c of row q is the points from `edges[c, q]` to `edges[c + 1, q]`, and is group `groups[c,
+    q]`. Each lane keeps the least key that it has met, and the k-th least of those is a close bound
+    that is far quicker to find than the k-th key.
+    """
 
+    def __init__(
+        self, found: Candidates, groups: Indices, edges: Indices, count: int, margin: float
+    ) -> None:
+        self.found, self.groups, self.edges, self.margin = found, groups.ravel(), edges, margin
+        n_tiles = math.ceil(np.diff(edges, axis=0).max() / TILE) + 1
+        self.width = TILE * min(math.ceil((count + 1) / NEIGHBOURS_PER_TILE), n_tiles)
+        self.last = min(count, self.width - 1)
+        self.minima: Any = None
 
-SPARE = BATCH * CHUNK
-
-
-def empty_lists(n_rows: int, n_neighbours: int, slack: float, room: int) -> CandidateLists:
-    width = -(-(n_neighbours + 1) // RANKED_LANES) * RANKED_LANES
-    # A chunk's points all enter at once, unless `_quick_bound` has lanes enough to thin them.
-    shape = (n_rows, room * (3 * width + (TILE if width < SEED_LANES else CHUNK)))
-    return CandidateLists(
-        ranked=np.empty((n_rows, width), np.float32),
-        margin=np.float32(2 * slack),
-        n_neighbours=n_neighbours,
-        counts=np.empty(n_rows, np.intp),
-        points=np.empty(shape, np.int32),
-        distances=np.empty(shape, np.float32),
-        scratch=aligned((SPARE + 2 * TILE,), np.float32),
-        tiles=np.empty(CHUNK_TILES, np.intp),
-        marks=np.empty((2, CHUNK_TILES + 1), np.intp),
-    )
-
-
-@kernel
-def restart(lists: CandidateLists, own_points: Indices, start: int, stop: int) -> None:
-    """Empties the lists for the pool from `start` to `stop`."""
-    width = lists.ranked.shape[1]
-    for q in range(len(lists.counts)):
-        # In its own pool a row finds itself, and needs one more slot for that.
-        unwanted = width - lists.n_neighbours - (start <= own_points[q] < stop)
-        for slot in range(0, width, RANKED_LANES):
-            leads = load(LANE_NUMBERS, 0, RANKED_LANES) < unwanted - slot
-            far = zeros(lists.ranked, RANKED_LANES) + np.inf
-            store(lists.ranked, q * width + slot, where(leads, -np.inf, far))
-        lists.counts[q] = 0
-
-
-@inline
-def bound(lists: CandidateLists, q: int) -> Any:
-    return lists.ranked[uintp(q), uintp(lists.ranked.shape[1] - 1)] + lists.margin
-
-
-@inline
-def _quick_bound(lists: CandidateLists, at: int, n_tiles: int, pool: PointRange) -> Any:
-    """A bound without ranking every point: enough lanes have their minimum within it."""
-    scratch, least = lists.scratch, zeros(lists.scratch, SEED_LANES) + np.inf
-    for offset in range(0, n_tiles * TILE, SEED_LANES):
-        point = lists.tiles[offset // TILE] * TILE + offset % TILE
-        lanes = load(LANE_NUMBERS, 0, SEED_LANES)
-        inside = (lanes > pool[0] - point - 1) & (lanes < pool[1] - point)
-        distances = load(scratch, at + offset, SEED_LANES)
-        least = min(least, where(inside, distances, np.inf))
-    store(scratch, SPARE, least)
-    within = zeros(scratch, SEED_LANES)
-    for lane in range(SEED_LANES):
-        within += where(scratch[SPARE + lane] <= least, zeros(scratch, SEED_LANES) + 1, 0)
-    return smallest(where(within > lists.n_neighbours, least, np.inf)) + lists.margin
-
-
-@inline
-def _rank(ranked: Any, q: int, distances: Any, start: int, stop: int) -> None:
-    """Inserts without a branch: each slot takes the middle of itself, the one before, and the
-    newcomer. The last slots go first, while the ones before them are unchanged."""
-    width = ranked.shape[1]
-    if width == RANKED_LANES:
-        slots = load(ranked, q * width, RANKED_LANES)
-        for at in range(uintp(start), uintp(stop)):
-            slots = min(slots, max(shifted(slots, -np.inf), distances[at]))
-        store(ranked, q * width, slots)
-        return
-    for at in range(uintp(start), uintp(stop)):
-        for slot in range(width - RANKED_LANES, -1, -RANKED_LANES):
-            old = load(ranked, q * width + slot, RANKED_LANES)
-            before = ranked[q, slot - 1] if slot else -np.inf
-            store(ranked, q * width + slot, min(old, max(shifted(old, before), distances[at])))
-
-
-@inline
-def _keep_near(lists: CandidateLists, q: int, points: Any, distances: Any, kept: int) -> int:
-    """Copies the part of a list that is still within its bound, from position `kept`."""
-    limit = bound(lists, q)
-    for at in range(uintp(max(lists.counts[q], 0))):
-        distance = lists.distances[uintp(q), at]
-        points[uintp(kept)], distances[uintp(kept)] = lists.points[uintp(q), at], distance
-        kept += distance <= limit
-    return kept
-
-
-@inline
-def _mark(lists: CandidateLists, at: int, n_tiles: int, pool: PointRange, limit: Any) -> int:
-    """Lists the tiles that have points within the limit, with their bits. Counts those points."""
-    marks, marked, found = lists.marks, 0, 0
-    for index in range(n_tiles):
-        near = bitmask(load(lists.scratch, at + index * TILE, TILE) <= limit)
-        tile = lists.tiles[index]
-        if tile * TILE < pool[0] or (tile + 1) * TILE > pool[1]:
-            near &= lanes_between(tile, pool[0], pool[1])
-        marks[0, uintp(marked)], marks[1, uintp(marked)] = near, index
-        marked, found = marked + (near != 0), found + count_bits(near)
-    return found
-
-
-@inline
-def offer(lists: CandidateLists, q: int, at: int, n_tiles: int, pool: PointRange) -> None:
-    """Takes the pool's points that may be near, from the first few `tiles`, whose distances are
-    in `scratch` from `at`."""
-    limit, marks = bound(lists, q), lists.marks
-    found = CHUNK if limit == np.inf else _mark(lists, at, n_tiles, pool, limit)
-    if found > SEED_LANES:
-        found = _mark(lists, at, n_tiles, pool, min(limit, _quick_bound(lists, at, n_tiles, pool)))
-    if not found:
-        return
-    points, distances, count = lists.points[uintp(q)], lists.distances[uintp(q)], lists.counts[q]
-    if count + found > len(points):
-        count = _keep_near(lists, q, points, distances, 0)
-        if count + found + RANKED_LANES > len(points):
-            lists.counts[q], lists.ranked[q, -1] = -1, -np.inf
-            return
-    # One flat loop, since a loop for each tile would end in a mispredicted branch.
-    mark, near = uintp(0), marks[0, 0]
-    for slot in range(uintp(count), uintp(count + found)):
-        index, lane = marks[1, mark], lowest_bit(near)
-        points[slot] = lists.tiles[uintp(index)] * TILE + lane
-        distances[slot] = lists.scratch[uintp(at + index * TILE + lane)]
-        near &= near - 1
-        mark += uintp(near == 0)
-        near |= marks[0, mark] & -np.int64(near == 0)
-    lists.counts[q] = count + found
-    _rank(lists.ranked, q, distances, count, count + found)
+    def offer(self, keys: Any, first: int) -> None:
+        """`keys` is rows by whole tiles of points, from point `first`."""
+        if self.minima is None:
+            self.minima = aligned((len(self.groups), self.width), keys.dtype)
+            self.minima[:] = np.inf
+        edges = (self.edges - first).clip(0, keys.shape[1])
+        _lower_minima(keys, edges, self.minima)
+        limits = np.sort(self.minima)[:, self.last].astype(np.float64) + self.margin
+        self.found.limits[self.groups] = limits
+        _collect(keys, edges, first, self.groups, self.found)
+        if self.found.filled[0] < 0:
+            raise TooManyTies
 
 
 @kernel
-def hand_over(lists: CandidateLists, first_group: int, found: Candidates) -> bool:
-    """Appends every list as a group. False if a list, or `found`, ran out of room."""
-    end = found.starts[first_group]
-    for q, count in enumerate(lists.counts):
-        if count < 0 or end + count > len(found.points):
-            return False
-        end = _keep_near(lists, q, found.points, found.distances, end)
-        found.starts[first_group + q + 1] = end
-    return True
+def _lower_minima(keys: Any, edges: Indices, minima: Any) -> None:
+    n_rows, width = len(keys), minima.shape[1]
+    for group in range(len(minima)):
+        q = group % n_rows
+        start, stop = edges[group // n_rows, q], edges[group // n_rows + 1, q]
+        for slot in range(0, width if start < stop else 0, TILE):
+            least = load(minima, group * width + slot, TILE)
+            for first in range(start - start % TILE + slot, stop, width):
+                keep_rolled()
+                at = q * keys.shape[1] + first
+                if start <= first <= stop - TILE:
+                    least = min(load(keys, at, TILE), least)
+                else:
+                    outside = load(_OUTSIDE, TILE - max(start - first, 0), TILE)
+                    outside += load(_OUTSIDE, 2 * TILE - min(stop - first, TILE), TILE)
+                    least = min(load(keys, at, TILE) + outside, least)
+            store(minima, group * width + slot, least)
+
+
+@kernel
+def _collect(keys: Any, edges: Indices, offset: int, groups: Indices, found: Candidates) -> None:
+    n_rows, count = len(keys), found.filled[0]
+    for at, group in enumerate(groups):
+        q, limit = at % n_rows, found.limits[group]
+        start, stop = edges[at // n_rows, q], edges[at // n_rows + 1, q]
+        if count + stop - start > len(found.points):
+            count = -1
+            break
+        for first in range(start - start % TILE, stop, TILE):
+            keep_rolled()
+            near = bitmask(load(keys, q * keys.shape[1] + first, TILE) <= limit)
+            near = near and near & lanes_between(first, start, stop)
+            while near:
+                point, slot = first + lowest_bit(near), uintp(count)
+                found.groups[slot], found.points[slot] = group, offset + point
+                found.distances[slot] = keys[uintp(q), uintp(point)]
+                count, near = count + 1, near & (near - 1)
+    found.filled[0] = count

@@ -1,239 +1,205 @@
-"""Codes a dense space for the tile kernel, as narrowly as the search allows.
-
-Few-valued features, such as genotypes, become bits, and small whole numbers become uint16. Both are
-exact. Anything else is rounded to the `Precision` that the search asks for, with a known `slack`.
-"""
+"""Spells a dense space's distance as a sum of `sections`, and holds the points' tiles for each."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-from numpy import uintp
 
-from relief_core.data.table import Floats, Indices
+from relief_core.data.table import Flags, Floats, Indices
+from relief_core.engine import sections
 from relief_core.engine.dense import DenseSpace
-from relief_core.engine.difference import MANHATTAN
-from relief_core.engine.lanes import aligned
+from relief_core.engine.difference import COSINE, EUCLIDEAN, MANHATTAN, NOTHING
+from relief_core.engine.lanes import aligned, where
+from relief_core.engine.sections import COARSE, EXACT, Precision, Section
 from relief_core.engine.space import Space
-from relief_core.engine.tiles import TILE, Queries, Tiles, empty_tiles, fill_distances, fill_tiles
+from relief_core.engine.tiles import TILE, turn_sideways
 from relief_core.runtime.compiling import kernel
 from relief_core.runtime.run import Run
 
-# Divisible by most small numbers of steps, and 16 of them fit a uint16.
-TOP_CODE = 4080
-WORD_BITS = 16
-LARGEST_WORD = 2**WORD_BITS - 1
+CELLS_PER_TASK = 2**17
 MOST_PACKED_LEVELS = 8
-FEWEST_PACKED_FEATURES = 24
-# Two totals this large still add up exactly in float32.
-FLOAT32_TOTAL = 2**23 - 1
+FEWEST_PACKED_FEATURES = 32
+# Past this width, adding runs in float32 would cost more precision than the codes do.
+MOST_FLOAT32_FEATURES = 2**13
+FLOAT32_ERROR = 2.0**-24
 
 
-class Precision(NamedTuple):
-    """The dtypes of codes and of their totals, the largest code, and how many of those add up."""
+@dataclass
+class _Sum:
+    """Some sections, and what each of the two rows adds on its own."""
 
-    codes: Any
-    totals: Any
-    top: int
-    run: int
+    sections: list[Section]
+    by_row: Floats
+    tiles: list[Any] = field(default_factory=list)
 
+    def fill(self, rows: Indices, n_features: int, dtype: Any, run: Run) -> None:
+        n_tiles, step = math.ceil(len(rows) / TILE), max(1, CELLS_PER_TASK // TILE // n_features)
+        self.by_row = self.by_row.astype(dtype)
+        self.by_point = np.resize(self.by_row[rows], n_tiles * TILE)
+        weights = [section.weights for section in self.sections]
+        self.tiles = [aligned((n_tiles, *each.shape, TILE), each.dtype) for each in weights]
 
-def coarse(width: int) -> Precision:
-    top = TOP_CODE * max(1, 16 // width)
-    return Precision(np.uint16, np.float32, top, LARGEST_WORD // top)
+        def fill_some(first: int) -> None:
+            some = rows[first * TILE : (first + step) * TILE]
+            for section, tiles in zip(self.sections, self.tiles, strict=True):
+                codes = section.encode(some).reshape(len(some), -1)
+                turn_sideways(codes, tiles[first:].reshape(n_tiles - first, -1, TILE))
 
+        run.each(fill_some, range(0, n_tiles, step))
 
-def crowded(effective_width: float) -> Precision:
-    """As fine as float32 totals allow, for neighbours that are very close.
-
-    `effective_width` is the features' total weight over the heaviest's. The spare 1% is for codes
-    that round up.
-    """
-    return Precision(np.uint32, np.float32, int(0.99 * FLOAT32_TOTAL / effective_width), 2**30)
-
-
-FINE = Precision(np.uint32, np.float64, 2**28 - 1, 16)
-EXACT = Precision(np.float64, np.float64, 1, 2**30)
-BITS = Precision(np.uint16, np.float32, WORD_BITS, LARGEST_WORD // WORD_BITS)
-
-
-class _Recipe(NamedTuple):
-    """Channel c is feature `order[c]` times `factor[c]`, plus `rounding` before it is cut short."""
-
-    order: Indices
-    factor: Floats
-    rounding: float
-    reorders: bool = False
+    def measure(self, rows: Indices, tiles: slice, out: Any) -> None:
+        start = self.by_row[rows], self.by_point[tiles.start * TILE :]
+        for section, codes in zip(self.sections, self.tiles, strict=True):
+            queries = section.encode(rows)
+            section.scan(codes[tiles], queries, section.weights, section.scale, start, out)
+            start = start[0][:0], start[1]
 
 
-@dataclass(frozen=True)
 class Coding:
-    """A distance from `tiles` is within `slack` of the true one."""
+    """A distance is `total`, over the share `known` to both rows. It is off by at most `slack`."""
 
-    cells: Any
-    recipe: _Recipe
-    tiles: Tiles
-    slack: float
+    def __init__(self, space: DenseSpace, rows: Indices, total: _Sum, run: Run) -> None:
+        self.space, self.rows, self.total = space, rows, total
+        geometry, width = space.geometry, space.n_features
+        self.takes_root = geometry.metric == EUCLIDEAN
+        types = {each.weights.dtype.name for each in total.sections}
+        has_floats = "float32" in types
+        rounds = has_floats or any(each.rounding[0] for each in total.sections)
+        narrow = rounds and width <= MOST_FLOAT32_FEATURES and not types & {"int32", "float64"}
+        self.dtype = np.dtype(np.float32 if narrow else np.float64)
+        self.known, least_known = None, width
+        if geometry.skips_missing:
+            incomplete, share = np.flatnonzero(space.features.incomplete), geometry.share[0]
+            complete = np.full(space.n_rows, (width - len(incomplete)) * share / 2)
+            self.known = _Sum([sections.both_known(space, incomplete, share)], complete)
+            self.known.fill(rows, width, self.dtype, run)
+            if rounds:
+                least_known -= min(
+                    2 * int(_row_sums(space, np.isnan, np.ones(width)).max()), width - 1
+                )
+        additions = has_floats * COARSE.run
+        additions += narrow * (4 + sum(len(each.weights) for each in total.sections))
+        error = 2 * additions * FLOAT32_ERROR * float(geometry.unit.max())
+        error += sum(each.error(least_known) for each in total.sections)
+        self.slack = error * width / least_known
+        total.fill(rows, space.n_features, self.dtype, run)
+        self.n_tiles = len(total.tiles[0])
+        self.bytes_per_point = sum(section.weights.nbytes for section in total.sections)
 
-    @property
-    def streams(self) -> bool:
-        """Whether float32 holds every total exactly, as the streaming search needs."""
-        tiles = self.tiles
-        incomplete_channels = tiles.codes.shape[1] - tiles.complete_end
-        total = tiles.complete_share + tiles.incomplete_share * incomplete_channels
-        return bool(tiles.sums.dtype == np.float32 and round(total) <= FLOAT32_TOTAL)
+    def distances(self, rows: Indices, first: int = 0, count: int | None = None) -> Any:
+        """From each row to the points of `count` tiles, or of all, from tile `first`."""
+        tiles = slice(first, min(first + (count or self.n_tiles), self.n_tiles))
+        out = aligned((len(rows), (tiles.stop - first) * TILE), self.dtype)
+        self.total.measure(rows, tiles, out)
+        if self.known:
+            known = aligned(out.shape, self.dtype)
+            self.known.measure(rows, tiles, known)
+            _divide(out.reshape(-1), known.reshape(-1))
+        return np.sqrt(out, out=out) if self.takes_root else out
 
-    def queries(self, rows: Indices) -> Queries:
-        tiles = self.tiles
-        codes = np.empty((len(rows), tiles.codes.shape[1]), tiles.codes.dtype)
-        queries = Queries(codes, np.empty(len(rows), tiles.sums.dtype))
-        if tiles.packed:
-            _pack(self.cells, rows, self.recipe, queries)
-        else:
-            _encode(self.cells, rows, self.recipe, tiles, queries)
-        return queries
-
-    def fill(self, rows: Indices, run: Run) -> None:
-        """Puts these rows into the tiles, in order."""
-
-        def encoded(points: slice) -> Any:
-            queries = self.queries(rows[points])
-            self.tiles.sums[points.start : points.start + len(queries.sums)] = queries.sums
-            return queries.codes
-
-        fill_tiles(self.tiles.codes, encoded, run)
-
-    def distances(self, rows: Indices) -> Floats:
-        out = aligned((len(rows), len(self.tiles.sums)), np.float64)
-        fill_distances(self.tiles, self.queries(rows), 0, out)
-        return np.asarray(out)
-
-    def tile_distances(self, rows: Indices, tile: int) -> Floats:
-        """From each row to the points of one tile."""
-        tiles, out = self.tiles, aligned((len(rows), TILE), np.float64)
-        one = tiles._replace(codes=tiles.codes[tile : tile + 1], sums=tiles.sums[tile * TILE :])
-        fill_distances(one, self.queries(rows), 0, out)
-        return np.asarray(out)
-
-    def all_distances(self, rows: Indices, run: Run) -> Floats:
-        """Between the `rows` that fill the tiles, in half the time, as d(i, j) = d(j, i)."""
-        out = aligned((len(rows), len(self.tiles.sums)), np.float64)
+    def all_distances(self, run: Run) -> Any:
+        """Between all points, in half the time, as d(i, j) = d(j, i)."""
+        out = np.empty((len(self.rows), self.n_tiles * TILE), self.dtype)
 
         def fill_band(tile: int) -> None:
-            band, rest = slice(tile * TILE, (tile + 1) * TILE), slice((tile + 1) * TILE, len(rows))
-            fill_distances(self.tiles, self.queries(rows[band]), tile, out[band])
-            if rest.start < rest.stop:
-                out[rest, band] = out[band, rest].T
+            first, stop = tile * TILE, min((tile + 1) * TILE, len(out))
+            out[first:stop, first:] = band = self.distances(self.rows[first:stop], tile)
+            out[stop:, first:stop] = band[:, stop - first : len(out) - first].T
 
-        run.each(fill_band, range(len(self.tiles.codes)))
-        return np.asarray(out)
+        run.each(fill_band, range(self.n_tiles))
+        return out
 
 
-def choose_coding(space: Space, n_points: int, precision: Precision) -> Coding | None:
-    """Empty tiles, narrower than asked if that is exact. None if no tiles suit the space."""
-    geometry, features = space.geometry, space.features
-    if (
-        not isinstance(space, DenseSpace)
-        or geometry.metric != MANHATTAN
-        or geometry.guesses_missing
-    ):
+def code_points(space: Space, rows: Indices, precision: Precision, run: Run) -> Coding | None:
+    """Tiles of these rows, narrower than asked where that is exact. None if no tiles suit."""
+    if not isinstance(space, DenseSpace):
         return None
-    categorical, steps, width = features.categorical, features.steps, space.n_features
-    weight = geometry.share * geometry.unit
-    if geometry.skips_missing and np.ptp(geometry.share) > 0:
+    geometry = space.geometry
+    if geometry.skips_missing and np.ptp(geometry.share):
         return None
-    if (categorical & (steps == 0)).any():
+    total = _TOTALS[geometry.metric](space, precision)
+    return Coding(space, rows, total, run) if total else None
+
+
+def _manhattan(space: DenseSpace, precision: Precision) -> _Sum:
+    geometry, (categorical, incomplete, steps, *_) = space.geometry, space.features
+    weights, found = geometry.share * geometry.unit, []
+    few = (steps > 0) & (steps <= np.where(categorical, MOST_PACKED_LEVELS - 1, 2))
+
+    def packable(chosen: Flags) -> bool:
+        return chosen.sum() >= FEWEST_PACKED_FEATURES and not np.ptp(weights[chosen])
+
+    def skip_missing(chosen: Flags, counted: float) -> None:
+        if geometry.skips_missing and len(some := np.flatnonzero(chosen & incomplete)):
+            found.append(sections.one_missing(space, some, -counted * weights[some[0]]))
+
+    left = weights > 0
+    packs = few & left & ~(incomplete & geometry.guesses_missing)
+    if packable(chosen := packs & ~categorical):
+        found.append(sections.genotypes(space, np.flatnonzero(chosen), weights[chosen][0]))
+        left &= ~chosen
+    if packable(chosen := packs & categorical):
+        found.append(sections.few_levels(space, np.flatnonzero(chosen), weights[chosen][0]))
+        skip_missing(chosen, 0.5)
+        left &= ~chosen
+    if len(some := np.flatnonzero(left & ~categorical)):
+        found += sections.numbers(space, some, weights[some], precision)
+    if len(some := np.flatnonzero(left & categorical)):
+        found.append(sections.categories(space, some, weights[some], precision))
+        skip_missing(left & categorical, 1.0)
+    if not geometry.guesses_missing:
+        return _Sum(found, np.zeros(space.n_rows))
+    # Weka's guess for a number v is |v - 1/2| + 1/2. For a category it is u, which is what a
+    # mismatch comes to with u / 2 for each missing cell and u / 2 - 1 if there is only one.
+    guess = np.where(categorical, np.nan_to_num(space.features.unknown), 1.0)
+    if len(some := np.flatnonzero(left & categorical & incomplete)):
+        lone = sections.categories(space, some, (weights * (1 - guess / 2))[some], precision, True)
+        found.append(replace(lone, scale=-lone.scale))
+    return _Sum(found, _row_sums(space, np.isnan, weights * guess / 2))
+
+
+def _euclidean(space: DenseSpace, precision: Precision) -> _Sum | None:
+    geometry, (categorical, incomplete, *_) = space.geometry, space.features
+    if geometry.guesses_missing or (categorical & incomplete).any():
         return None
-    heaviest = float(weight.max())
-    on_grid = steps.all() and weight.min() == heaviest
-    share = 1 / heaviest
-    packable = on_grid and width >= FEWEST_PACKED_FEATURES and not geometry.skips_missing
-    if packable and (steps <= np.where(categorical, MOST_PACKED_LEVELS - 1, 2)).all():
-        return _packed_coding(space, n_points, share)
-
-    exact = bool(on_grid and not (coarse(width).top % steps[~categorical]).any())
-    precision = coarse(width) if exact else precision
-    dtype, top = precision.codes, precision.top
-    rounding = 0.0 if dtype == np.float64 else 0.5
-    section = categorical + 2 * features.incomplete
-    order = section.argsort(kind="stable")
-    numbers_end, complete_end, incomplete_numbers_end, _ = (
-        np.bincount(section, minlength=4).cumsum().tolist()
-    )
-    full_diff = (weight * (top / heaviest))[order]
-    incomplete_share = top * share / width
-    tiles = _numeric_tiles(n_points, width, precision)._replace(
-        mismatch=(full_diff + rounding).astype(dtype),
-        numbers_end=numbers_end,
-        complete_end=complete_end,
-        incomplete_numbers_end=incomplete_numbers_end,
-        complete_share=incomplete_share * complete_end,
-        incomplete_share=incomplete_share * geometry.skips_missing,
-    )
-    # Two codes are each off by at most a half, so a channel is off by at most 1.
-    slack = 0.0 if exact else 2 * rounding / incomplete_share
-    recipe = _Recipe(
-        order, np.where(categorical[order], 1.0, full_diff), rounding, bool(section.any())
-    )
-    return Coding(space.cells, recipe, tiles, slack)
+    weights, found = geometry.share * geometry.unit**2, []
+    if len(some := np.flatnonzero(~categorical)):
+        found.append(sections.squares(space, some, weights[some], None, precision.distances))
+    if len(some := np.flatnonzero(categorical & (weights > 0))):
+        found.append(sections.categories(space, some, weights[some], EXACT))
+    return _Sum(found, np.zeros(space.n_rows))
 
 
-def _numeric_tiles(n_points: int, width: int, precision: Precision) -> Tiles:
-    return Tiles(
-        codes=empty_tiles(n_points, width, precision.codes),
-        sums=empty_tiles(n_points, 1, precision.totals).ravel(),
-        mismatch=np.zeros(width, precision.codes),
-        numbers_end=width,
-        complete_end=width,
-        incomplete_numbers_end=width,
-        packed=False,
-        run=precision.run,
-        complete_share=0.0,
-        incomplete_share=0.0,
-        missing=precision.codes(LARGEST_WORD if precision.codes is np.uint16 else 2**32 - 1),
-    )
+def _cosine(space: DenseSpace, precision: Precision) -> _Sum | None:
+    """Half the squared distance between rows of length 1. A row of no length is 1 from all."""
+    geometry = space.geometry
+    if space.features.incomplete.any():
+        return None
+    weights, features = geometry.share * geometry.unit**2, np.arange(space.n_features)
+    squared = _row_sums(space, lambda cells: (cells - geometry.centre) ** 2, weights)
+    lengths = np.where(squared < NOTHING, np.inf, np.sqrt(2 * squared))
+    found = sections.squares(space, features, weights, lengths, precision.distances)
+    return _Sum([found], np.isinf(lengths) / 2)
 
 
-def _packed_coding(space: DenseSpace, n_points: int, share: float) -> Coding:
-    """Two bits differ for each whole difference: a number fills 0 to 2, a category sets its own."""
-    categorical, steps = space.features.categorical, space.features.steps
-    bits = int(np.where(categorical, steps + 1, 2).max())
-    words = math.ceil(space.n_features / (WORD_BITS // bits))
-    tiles = _numeric_tiles(n_points, words, BITS)
-    tiles = tiles._replace(packed=True, complete_share=2 * share)
-    recipe = _Recipe(np.arange(WORD_BITS // bits) * bits, np.where(categorical, 1.0, 2.0), 0.0)
-    return Coding(space.cells, recipe, tiles, 0.0)
+_TOTALS: dict[int, Callable[[DenseSpace, Precision], _Sum | None]] = {
+    MANHATTAN: _manhattan,
+    EUCLIDEAN: _euclidean,
+    COSINE: _cosine,
+}
+
+
+def _row_sums(space: DenseSpace, term: Callable[[Floats], Any], weights: Floats) -> Floats:
+    n_blocks = min(space.n_rows, space.cells.size // CELLS_PER_TASK + 1)
+    blocks = np.array_split(np.arange(space.n_rows), n_blocks)
+    return np.concatenate([np.einsum("rf,f->r", term(space.dense(b)), weights) for b in blocks])
 
 
 @kernel
-def _encode(cells: Any, rows: Indices, recipe: _Recipe, tiles: Tiles, out: Queries) -> None:
-    for q, row in enumerate(rows):
-        values, codes = cells[row], out.codes[q]
-        for c in range(len(codes)):
-            value = values[uintp(recipe.order[c]) if recipe.reorders else uintp(c)]
-            codes[c] = (
-                value * recipe.factor[c] + recipe.rounding if value == value else tiles.missing
-            )
-        total = 0.0
-        for c in range(tiles.numbers_end):
-            total += codes[c]
-        out.sums[q] = total
-
-
-@kernel
-def _pack(cells: Any, rows: Indices, recipe: _Recipe, out: Queries) -> None:
-    """`order` holds the bit at which each slot of a word starts. Slot s of word w is feature
-    s x words + w, so that neighbouring features fill neighbouring words."""
-    words = out.codes.shape[1]
-    for q, row in enumerate(rows):
-        codes, total = out.codes[q], 0
-        codes[:] = 0
-        for slot, shift in enumerate(recipe.order):
-            values = cells[row, slot * words : (slot + 1) * words]
-            factors = recipe.factor[slot * words :]
-            for w in range(len(values)):
-                level, is_number = np.int32(values[w] * factors[w]), factors[w] == 2
-                codes[w] |= ((1 << level) - is_number) << shift
-                total += int(level) if is_number else 1
-        out.sums[q] = total
+def _divide(totals: Any, shares: Any) -> None:
+    """Two rows with no feature in common are 1 apart."""
+    one = totals.dtype.type(1)
+    for at in range(len(totals)):
+        totals[at] = where(shares[at] > 0, totals[at] / shares[at], one)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from relief_core.data.table import Floats
-from relief_core.engine.lanes import where
+from relief_core.engine.lanes import keep_rolled, like, load, summed, where, zeros
 from relief_core.runtime.compiling import inline
 
 MANHATTAN, EUCLIDEAN, COSINE = 0, 1, 2
@@ -15,6 +15,8 @@ METRICS = {"manhattan": MANHATTAN, "euclidean": EUCLIDEAN, "cosine": COSINE}
 TIE = 1e-12
 # Shares sum to 1, so a total this small is rounding left over from a subtraction.
 NOTHING = 1e-14
+MISSING_BYTE = 255
+LANES = 8
 
 
 class Geometry(NamedTuple):
@@ -35,6 +37,21 @@ class Geometry(NamedTuple):
 
 
 @inline
+def holds_integers(array: Any) -> bool:
+    """Known when compiling, so that a branch on it costs nothing."""
+    return bool(array.dtype.type(0.5) == 0)
+
+
+@inline
+def load_cells(cells: Any, at: int, sizes: Any) -> Any:
+    """Scaled cells, in the type and number of `sizes`, with NaN for missing."""
+    stored = like(sizes, load(cells, at, sizes))
+    if holds_integers(cells):
+        return where(stored == MISSING_BYTE, np.nan, stored * sizes)
+    return stored
+
+
+@inline
 def plain_difference(a: Any, b: Any) -> Any:
     """|a - b| for scaled numbers, and 0 or 1 for category codes. NaN if either is missing."""
     return min(abs(a - b), 1.0)
@@ -52,18 +69,16 @@ def difference(a: Any, b: Any, unknown: Any, guesses_missing: bool) -> Any:
 
 
 @inline
-def distance_terms(a: Any, b: Any, f: int, geometry: Geometry) -> tuple[Any, Any, Any]:
-    """What feature f adds to the three totals that `distance_from` reads."""
-    diff = difference(a, b, geometry.unknown[f], geometry.guesses_missing) * geometry.unit[f]
+def distance_terms(
+    a: Any, b: Any, share: Any, unit: Any, centre: Any, unknown: Any, geometry: Geometry
+) -> tuple[Any, Any, Any]:
+    """What a feature adds to the three totals that `distance_from` reads."""
+    diff = difference(a, b, unknown, geometry.guesses_missing) * unit
     known = diff == diff
-    diff = where(known, diff, 0.0)
-    share = where(known, diff * 0.0 + geometry.share[f], 0.0)
-    if geometry.metric == MANHATTAN:
-        return share * diff, share, share
-    if geometry.metric == EUCLIDEAN:
-        return share * diff * diff, share, share
-    x = where(known, diff * 0.0 + (a - geometry.centre[f]) * geometry.unit[f], 0.0)
-    y = where(known, (b - geometry.centre[f]) * geometry.unit[f], 0.0)
+    share, diff = where(known, share, 0.0), where(known, diff, 0.0)
+    if geometry.metric != COSINE:
+        return share * (diff if geometry.metric == MANHATTAN else diff * diff), share, share
+    x, y = where(known, (a - centre) * unit, 0.0), where(known, (b - centre) * unit, 0.0)
     return share * x * y, share * x * x, share * y * y
 
 
@@ -80,14 +95,23 @@ def distance_from(total: float, first: float, second: float, metric: int) -> flo
 
 
 @inline
-def row_distance(a: Any, b: Any, geometry: Geometry) -> float:
-    """The distance between two rows of cells, in float64."""
-    total = first = second = 0.0
-    if geometry.metric == MANHATTAN and not (geometry.skips_missing or geometry.guesses_missing):
-        for f in range(len(a)):
-            total += plain_difference(a[f], b[f]) * geometry.share[f] * geometry.unit[f]
-        return total
-    for f in range(len(a)):
-        terms = distance_terms(np.float64(a[f]), np.float64(b[f]), f, geometry)
-        total, first, second = total + terms[0], first + terms[1], second + terms[2]
-    return distance_from(total, first, second, geometry.metric)
+def row_distance(cells: Any, sizes: Floats, i: int, j: int, geometry: Geometry) -> float:
+    """The distance between two rows, in float64. Lanes past the last feature have no share."""
+    width, total = cells.shape[1], zeros(sizes, LANES)
+    first = second = total
+    complete = not (geometry.skips_missing or geometry.guesses_missing)
+    plain = complete and geometry.metric == MANHATTAN
+    for f in range(0, width, LANES):
+        keep_rolled()
+        size, share = load(sizes, f, LANES), load(geometry.share, f, LANES)
+        a, b = load_cells(cells, i * width + f, size), load_cells(cells, j * width + f, size)
+        unit = load(geometry.unit, f, LANES)
+        if plain:
+            total += plain_difference(a, b) * share * unit
+        else:
+            centre, unknown = load(geometry.centre, f, LANES), load(geometry.unknown, f, LANES)
+            terms = distance_terms(a, b, share, unit, centre, unknown, geometry)
+            total, first, second = total + terms[0], first + terms[1], second + terms[2]
+    if plain:
+        return float(summed(total))
+    return distance_from(summed(total), summed(first), summed(second), geometry.metric)

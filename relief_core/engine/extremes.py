@@ -3,10 +3,11 @@
 import numpy as np
 
 from relief_core.data.table import Floats, Indices
-from relief_core.engine.coding import EXACT
+from relief_core.engine.candidates import Candidates, Lowest
 from relief_core.engine.difference import TIE
-from relief_core.engine.ranks import RankContext, lowest, weigh_by_rank
+from relief_core.engine.ranks import weigh_by_rank
 from relief_core.engine.search import ExhaustiveSearch
+from relief_core.engine.sections import EXACT
 from relief_core.engine.space import Pairs, Space
 from relief_core.runtime.compiling import inline, kernel
 from relief_core.runtime.run import Run
@@ -26,10 +27,12 @@ class ExtremeSearch(ExhaustiveSearch):
         """
         points, first = self.points, edges[0]
         keys = _deviations(self.distances(rows), self._counts, points.point_of[rows], edges)
-        found = lowest(keys, edges - first, len(self.rank_weights), TIE)
-        shifts = np.tile(first, len(edges) - 1).repeat(np.diff(found.starts))
-        found = found._replace(points=(found.points + shifts) % points.n_points)
-        return weigh_by_rank(found, RankContext.of(points, rows, len(edges) - 1, self.rank_weights))
+        groups = np.arange((len(edges) - 1) * len(rows))
+        found = Candidates.empty(len(groups), len(rows) * points.n_points)
+        Lowest(found, groups, edges - first, len(self.rank_weights), TIE).offer(keys, 0)
+        turned = found.points[: found.filled[0]]
+        turned[:] = (turned + first[found.groups[: len(turned)] % len(rows)]) % points.n_points
+        return weigh_by_rank(found, points, rows, self.rank_weights, None)
 
 
 @inline
@@ -42,7 +45,7 @@ def _copy(values: Floats, out: Floats) -> None:
 def _deviations(distances: Floats, counts: Floats, own: Indices, edges: Indices) -> Floats:
     """-|distance - the pool's mean distance|, with each row turned to start at its first pool."""
     n_points = len(counts) // 2
-    keys = np.empty((len(own), n_points))
+    keys = np.zeros(distances.shape)
     for q, point in enumerate(own):
         first, row = edges[0, q], keys[q]
         _copy(distances[q, first:n_points], row)

@@ -1,4 +1,4 @@
-"""Explicit vectors for numba kernels. LLVM picks the instructions, so they run on any processor.
+"""Explicit vectors for numba kernels. LLVM picks the instructions, so they run anywhere.
 
 A `Lanes` value is a fixed number of numbers, held in registers. Arithmetic and comparisons apply
 lane by lane, and a plain number among the operands is repeated into every lane. `load` and `store`
@@ -18,6 +18,10 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 Emit = Callable[..., Any]
 _INDEX = ir.IntType(32)
+_BYTE_DIFFERENCES = [
+    ("+avx512bw", "llvm.x86.avx512.psad.bw.512", 64),
+    ("+avx2", "llvm.x86.avx2.psad.bw", 32),
+]
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> Any:
@@ -61,10 +65,16 @@ def _convert(context: Any, builder: Any, value: Any, source: Any, wanted: Any) -
         number = context.cast(builder, value, source, wanted.dtype)
         first = builder.insert_element(ir.Constant(vector, ir.Undefined), number, _INDEX(0))
         return builder.shuffle_vector(first, first, _order([0] * wanted.width))
-    if not isinstance(source.dtype, types.Float):
-        return builder.uitofp(value, vector)
+    kinds = tuple(isinstance(each.dtype, types.Float) for each in (source, wanted))
     widens = source.dtype.bitwidth < wanted.dtype.bitwidth
-    return (builder.fpext if widens else builder.fptrunc)(value, vector)
+    if kinds == (True, True):
+        return (builder.fpext if widens else builder.fptrunc)(value, vector)
+    if kinds == (False, True):
+        return (builder.sitofp if source.dtype.signed else builder.uitofp)(value, vector)
+    if kinds == (True, False):
+        value = builder.fptosi(value, ir.VectorType(_INDEX, wanted.width))
+        widens = wanted.dtype.bitwidth > _INDEX.width
+    return (builder.zext if widens else builder.trunc)(value, vector)
 
 
 def _common_type(*operands: Any) -> Any:
@@ -133,6 +143,7 @@ _define_operator([operator.mul, operator.imul], _arithmetic("mul"))
 _define_operator([operator.truediv], _arithmetic("div"))
 _define_operator([operator.and_], lambda builder, a, b: builder.and_(a, b))
 _define_operator([operator.rshift], lambda builder, a, b: builder.lshr(a, b))
+_define_operator([operator.xor], lambda builder, a, b: builder.xor(a, b))
 _define_operator([min], _choice("<"))
 _define_operator([max], _choice(">"))
 for _function, _symbol in [
@@ -165,6 +176,15 @@ def zeros(typing: Any, like: Any, width: Any) -> Any:
         return None
     lanes = Lanes(like.dtype, count)
     return lanes(like, width), lambda context, *_: context.get_constant_null(lanes)
+
+
+@_intrinsic
+def registers(typing: Any, like: Any, size: Any) -> Any:
+    """As many zeros of the array's dtype as fill `size` bytes, but no more than 64."""
+    if not (count := _width(size)):
+        return None
+    lanes = Lanes(like.dtype, min(64, count * 8 // like.dtype.bitwidth))
+    return lanes(like, size), lambda context, *_: context.get_constant_null(lanes)
 
 
 @_intrinsic
@@ -223,31 +243,90 @@ def shared_bits(typing: Any, lanes: Any, word: Any) -> Any:
 
 
 @_intrinsic
-def shifted(typing: Any, lanes: Any, first: Any) -> Any:
-    """Every lane moved up by one, with `first` in lane 0."""
+def set_bits(typing: Any, lanes: Any) -> Any:
+    """How many bits are set in a word, or in each lane."""
+    if not isinstance(lanes, Lanes):
+        return types.int64(types.int64), lambda context, builder, _, v: builder.ctpop(v[0])
+    return lanes(lanes), lambda context, builder, _, values: _call(builder, "ctpop", values[0])
 
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        incoming = _convert(context, builder, values[1], first, lanes)
-        order = _order([lanes.width, *range(lanes.width - 1)])
-        return builder.shuffle_vector(values[0], incoming, order)
 
-    return lanes(lanes, first), emit
+def _split(builder: Any, value: Any, size: int) -> list[Any]:
+    firsts = range(0, value.type.count, size)
+    return [builder.shuffle_vector(value, value, _order([*range(at, at + size)])) for at in firsts]
+
+
+def _join(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        order = _order([*range(2 * parts[0].type.count)])
+        parts = [
+            builder.shuffle_vector(*parts[at : at + 2], order) for at in range(0, len(parts), 2)
+        ]
+    return parts[0]
+
+
+def _fold(builder: Any, value: Any, combine: Emit, size: int) -> Any:
+    while value.type.count > size:
+        value = combine(builder, *_split(builder, value, value.type.count // 2))
+    return value
+
+
+def _viewed(builder: Any, value: Any, bits: int) -> Any:
+    count = value.type.count * value.type.element.width // bits
+    return builder.bitcast(value, ir.VectorType(ir.IntType(bits), count))
 
 
 @_intrinsic
-def smallest(typing: Any, lanes: Any) -> Any:
-    """The least of the lanes, which hold no NaN."""
-
+def summed(typing: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        value, half = values[0], lanes.width
-        while half := half // 2:
-            halves = (_order(list(range(start, start + half))) for start in (0, half))
-            value = _choice("<")(
-                builder, *[builder.shuffle_vector(value, value, h) for h in halves]
-            )
-        return builder.extract_element(value, _INDEX(0))
+        return builder.extract_element(_fold(builder, values[0], _arithmetic("add"), 1), _INDEX(0))
 
     return lanes.dtype(lanes), emit
+
+
+@_intrinsic
+def byte_differences(typing: Any, words: Any, others: Any) -> Any:
+    """In each lane of 64 bits, the sum of |a - b| over its eight bytes.
+
+    x86 has one instruction for this, which LLVM does not find on its own.
+    """
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        a, b = values[0], _convert(context, builder, values[1], others, words)
+        a, b = _viewed(builder, a, 8), _viewed(builder, b, 8)
+        features = context.codegen().magic_tuple()[2].split(",")
+        for feature, name, size in _BYTE_DIFFERENCES:
+            if feature in features:
+                operand, sums = ir.VectorType(a.type.element, size), ir.IntType(64)
+                declared = ir.FunctionType(ir.VectorType(sums, size // 8), [operand, operand])
+                function = cgutils.get_or_insert_function(builder.module, declared, name)
+                parts = zip(_split(builder, a, size), _split(builder, b, size), strict=True)
+                return _join(builder, [builder.call(function, part) for part in parts])
+        total = builder.sub(_choice(">")(builder, a, b), _choice("<")(builder, a, b))
+        for bits in (16, 32, 64):
+            count = total.type.count
+            wider = ir.VectorType(ir.IntType(bits), count // 2)
+            halves = (_order([*range(first, count, 2)]) for first in (0, 1))
+            total = builder.add(
+                *[builder.zext(builder.shuffle_vector(total, total, h), wider) for h in halves]
+            )
+        return total
+
+    return words(words, others), emit
+
+
+@_intrinsic
+def any_at_most(typing: Any, words: Any, limit: Any) -> Any:
+    """Of 64-bit lanes whose values fit 32 bits, since AVX2 has a minimum only for those."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        least = _viewed(
+            builder, _fold(builder, _viewed(builder, values[0], 32), _choice("<"), 8), 64
+        )
+        bound = _convert(context, builder, values[1], limit, Lanes(types.int64, 4))
+        over = builder.bitcast(builder.icmp_signed(">", least, bound), ir.IntType(4))
+        return builder.icmp_unsigned("!=", over, over.type(-1))
+
+    return types.boolean(words, limit), emit
 
 
 @_intrinsic
@@ -268,18 +347,37 @@ def plus(typing: Any, total: Any, lanes: Any, one: Any) -> Any:
 
 
 @_intrinsic
-def bitmask(typing: Any, flags: Any) -> Any:
-    """64 flags as one word, with lane 0 in the lowest bit."""
-    word = ir.IntType(64)
-    return types.int64(flags), lambda context, builder, _, values: builder.bitcast(values[0], word)
+def keep_rolled(typing: Any) -> Any:
+    """Stops LLVM from unrolling the loop around it, whose lanes would then not fit the registers.
+
+    It is no instruction, marked as one that every pass of a loop must reach in the same way.
+    """
+
+    def emit(context: Any, builder: Any, *_: Any) -> None:
+        nothing = ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", "", side_effect=True)
+        builder.call(nothing, [], attrs=("convergent", "nounwind"))
+
+    return types.void(), emit
 
 
 @_intrinsic
-def flags_of(typing: Any, word: Any) -> Any:
-    """The reverse of `bitmask`."""
-    flags = ir.VectorType(ir.IntType(1), 64)
-    signature = Lanes(types.boolean, 64)(types.int64)
-    return signature, lambda context, builder, _, values: builder.bitcast(values[0], flags)
+def keep_apart(typing: Any) -> Any:
+    """Stops LLVM from inlining the `helper` around it, so that its loop has all the registers."""
+
+    def emit(context: Any, builder: Any, *_: Any) -> None:
+        builder.function.attributes.add("noinline")
+
+    return types.void(), emit
+
+
+@_intrinsic
+def bitmask(typing: Any, flags: Any) -> Any:
+    """Up to 64 flags as one word, with lane 0 in the lowest bit."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.zext(builder.bitcast(values[0], ir.IntType(flags.width)), ir.IntType(64))
+
+    return types.int64(flags), emit
 
 
 @_intrinsic
@@ -287,8 +385,3 @@ def lowest_bit(typing: Any, word: Any) -> Any:
     """The position of the lowest set bit of a word that has one."""
     never_zero = ir.IntType(1)(1)
     return types.int64(types.int64), lambda _, builder, __, v: builder.cttz(v[0], never_zero)
-
-
-@_intrinsic
-def count_bits(typing: Any, word: Any) -> Any:
-    return types.int64(types.int64), lambda context, builder, _, values: builder.ctpop(values[0])

@@ -7,11 +7,11 @@ import numpy as np
 from numpy import uintp
 
 from relief_core.data.table import Flags, Floats, Indices, ratio
-from relief_core.engine.all_pairs import weighted_differences
-from relief_core.engine.coding import EXACT, FINE
+from relief_core.engine.dense import DenseSpace
 from relief_core.engine.difference import TIE
 from relief_core.engine.lanes import where
 from relief_core.engine.search import ExhaustiveSearch
+from relief_core.engine.sections import EXACT, FINE
 from relief_core.engine.space import Pairs, Space
 from relief_core.runtime.compiling import inline, kernel
 from relief_core.runtime.run import Run
@@ -19,8 +19,9 @@ from relief_core.runtime.run import Run
 # A row's neighbours fall into four groups, and each group's mean diff counts with its own sign.
 NEAR, FAR = 0, 1
 SIGNS = np.array([[-1.0, 1.0], [1.0, -1.0]])  # [near or far, hit or miss]
-# Points x the root of the features. Past this, too many rows have a point in doubt.
-MOST_ROUNDED_CROWDING = 200_000
+# The more rows there are, the finer the codes must be to leave few with a point in doubt. Finer
+# codes make shorter runs, and in the end float64 is faster.
+ROWS_TIMES_RUN, SHORTEST_RUN = 300_000, 12
 
 
 class Zone(NamedTuple):
@@ -71,8 +72,10 @@ class RadiusSearch(ExhaustiveSearch):
         may_round: bool,
         run: Run,
     ) -> None:
-        may_round &= space.n_rows * space.n_features**0.5 <= MOST_ROUNDED_CROWDING
-        super().__init__(space, labels, FINE if may_round else EXACT, run)
+        fine = FINE._replace(run=min(FINE.run, ROWS_TIMES_RUN // space.n_rows))
+        super().__init__(
+            space, labels, fine if may_round and fine.run >= SHORTEST_RUN else EXACT, run
+        )
         rows, counts = self.points.rows, self.points.counts.astype(np.float64)
         hits = self.points.hit_ranges(labels, hit_within)
         self.members = _Members(rows, counts * row_weights[rows], counts, *hits)
@@ -91,9 +94,9 @@ class RadiusSearch(ExhaustiveSearch):
         weights = np.asarray(zone.weigh(abs(depths)), depths.dtype) if zone.weigh else depths
         own, signed = self.points.point_of[rows], factors[:, None, None] * SIGNS
         scales = ratio(signed, sizes)
-        if self.space.sums_in_float32:
+        if isinstance(self.space, DenseSpace) and self.space.sums_in_float32:
             totals = _scale_in_place(weights, depths, self.members, own, scales)
-            differences = weighted_differences(self.space, rows, self.points.rows, weights)
+            differences = self.space.weighted_differences(rows, self.points.rows, weights)
         else:
             pairs, totals = _gather(weights, depths, self.members, own, 1 + zone.uses_far)
             differences = self.space.mean_differences(pairs, (scales * totals).ravel())

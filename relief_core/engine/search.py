@@ -3,14 +3,17 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from relief_core.data.table import Floats, Indices
-from relief_core.engine.coding import Coding, Precision, choose_coding
+from relief_core.engine.candidates import TooManyTies
+from relief_core.engine.coding import Coding, code_points
 from relief_core.engine.points import Points, merge_rows
+from relief_core.engine.sections import Precision
 from relief_core.engine.space import Space
+from relief_core.engine.tiles import TILE
 from relief_core.runtime.cost import SHARD_SECONDS, radius_seconds
 from relief_core.runtime.run import Run
 
@@ -19,9 +22,9 @@ SHORTEST_BLOCK_SECONDS = 5e-4
 LONGEST_BLOCK_SECONDS = 0.25
 FEWEST_BLOCK_ROWS = 4
 MOST_SHARDS = 1_000
-# Keeping every distance pays for wide tables, and takes at most 128 MB.
-SYMMETRIC_TILE_BYTES = 2**17
-MOST_SYMMETRIC_POINTS = 4_000
+# Keeping every distance pays for wide tables, and takes at most 200 MB.
+FEWEST_SYMMETRIC_BYTES, POINTS_PER_SYMMETRIC_BYTE = 512, 2
+MOST_SYMMETRIC_POINTS = 5_000
 # A block's distances should stay in cache, but enough rows must share each pass over the points.
 CACHED_DISTANCES = 2**18
 FEWEST_SHARING_ROWS = 96
@@ -35,10 +38,6 @@ class TargetRows(NamedTuple):
     shares: Floats
 
 
-class TooManyTies(Exception):
-    """A block's neighbours would not fit in memory, as when a blank row ties with every other."""
-
-
 class Search:
     """What every neighbour search has: points, their distances, and the block loop."""
 
@@ -47,22 +46,23 @@ class Search:
     coding: Coding | None
     seconds_per_row: float
     most_block_rows: int
-    # Whether the search reads whole rows of `distances`.
-    reads_distances = True
-    _known: Floats | None = None
+    _known: Any = None
 
     @property
     def slack(self) -> float:
         """How far off `distances` may be."""
         return 0.0 if self.coding is None else self.coding.slack
 
-    def distances(self, rows: Indices) -> Floats:
-        """From each row to every point, in float64. Spare columns may follow the last point."""
+    def distances(self, rows: Indices, first_tile: int = 0, n_tiles: int | None = None) -> Any:
+        """From each row to the points, in whole tiles. Only a coding can give just a few tiles."""
         if self._known is not None:
-            return self._known[self.points.point_of[rows]]
+            stop = n_tiles and (first_tile + n_tiles) * TILE
+            return self._known[self.points.point_of[rows], first_tile * TILE : stop]
         if self.coding is not None:
-            return self.coding.distances(rows)
-        return self.space.distances(rows, self.points.rows)
+            return self.coding.distances(rows, first_tile, n_tiles)
+        everyone = self.points.rows
+        spare = np.zeros(-len(everyone) % TILE, np.intp)
+        return self.space.distances(rows, np.concatenate([everyone, spare]))
 
     def total(
         self,
@@ -114,12 +114,14 @@ class Search:
     def _use_symmetry(self, n_targets: int, run: Run) -> Run:
         """Measures each pair of a short, wide table once. Returns the rest of the run."""
         coding, n_points = self.coding, self.points.n_points
-        if coding is None or not self.reads_distances or self._known is not None:
+        if coding is None or self._known is not None:
             return run
-        wide = coding.tiles.codes[0].nbytes >= SYMMETRIC_TILE_BYTES
+        wide = coding.bytes_per_point >= max(
+            FEWEST_SYMMETRIC_BYTES, n_points / POINTS_PER_SYMMETRIC_BYTE
+        )
         if not (wide and n_points <= min(n_targets, MOST_SYMMETRIC_POINTS)):
             return run
-        self._known = coding.all_distances(self.points.rows, run.part(0, 0.5))
+        self._known = coding.all_distances(run.part(0, 0.5))
         return run.part(0.5, 1)
 
     def _block_rows(self, n_rows: int, threads: int) -> int:
@@ -137,9 +139,7 @@ class ExhaustiveSearch(Search):
     def __init__(self, space: Space, labels: Floats, precision: Precision, run: Run) -> None:
         self.space, self.points = space, merge_rows(space, labels)
         n_points = self.points.n_points
-        self.coding = choose_coding(space, n_points, precision)
-        if self.coding is not None:
-            self.coding.fill(self.points.rows, run)
-        self.seconds_per_row = radius_seconds(n_points, space.n_features)
+        self.coding = code_points(space, self.points.rows, precision, run)
+        self.seconds_per_row = radius_seconds(n_points, space.cells_per_row)
         sharing = min(FEWEST_SHARING_ROWS, 2 * space.n_features, BLOCK_DISTANCES // n_points)
         self.most_block_rows = max(CACHED_DISTANCES // n_points, sharing)

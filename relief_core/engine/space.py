@@ -1,5 +1,6 @@
 """The scaled features of a table: the one interface to its distances and its sums."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,10 +11,25 @@ import numpy as np
 from relief_core.data.table import Flags, Floats, Indices
 from relief_core.engine.difference import METRICS, Geometry
 from relief_core.engine.duplicates import Fingerprints, first_equal_rows
+from relief_core.engine.lanes import aligned
 from relief_core.engine.options import Options
 
 # Kernels load whole lanes, so per-feature arrays and the last row have this much room after them.
 PADDING = 64
+
+
+def padded(shape: tuple[int, ...], dtype: Any) -> Any:
+    """An empty array with zeros after it."""
+    size = math.prod(shape)
+    flat = aligned((size + PADDING,), dtype)
+    flat[size:] = 0
+    return flat[:size].reshape(shape)
+
+
+def padded_copy(values: Any, dtype: Any = np.float64) -> Any:
+    copy = padded(values.shape, dtype)
+    copy[:] = values
+    return copy
 
 
 class Pairs(NamedTuple):
@@ -34,7 +50,7 @@ class Features(NamedTuple):
 
     categorical: Flags
     incomplete: Flags
-    # Numbers lie on this many equal steps, or codes run up to it. 0 if neither holds.
+    # Codes run up to this, and numbers lie on this many equal steps, or else it is 0.
     steps: Indices
     unit: Floats
     centre: Floats
@@ -63,6 +79,16 @@ class Space(ABC):
         return len(self.features.categorical)
 
     @property
+    def cells_per_row(self) -> int:
+        """How many cells a row stores, on average."""
+        return max(1, int(self.cells.size) // self.n_rows)
+
+    @property
+    def slowness(self) -> float:
+        """Roughly how many times longer a scan takes than over complete rows under `manhattan`."""
+        return 1 + 2 * self.geometry.skips_missing + (self.options.metric != "manhattan")
+
+    @property
     def sums_in_float32(self) -> bool:
         """Whether plain differences in float32 move no sum by 1e-7."""
         return False
@@ -79,10 +105,10 @@ class Space(ABC):
             skips_missing=incomplete and options.missing == "skip",
             guesses_missing=incomplete and options.missing == "weka",
             squares=options.diff == "squared",
-            share=self._shares(),
-            unit=features.unit,
-            centre=features.centre,
-            unknown=np.concatenate([features.unknown, np.zeros(PADDING)]),
+            share=padded_copy(self._shares()),
+            unit=padded_copy(features.unit),
+            centre=padded_copy(features.centre),
+            unknown=padded_copy(features.unknown),
         )
 
     def _shares(self) -> Floats:
@@ -120,8 +146,13 @@ class Space(ABC):
 
     @cached_property
     def _has_duplicates(self) -> bool:
+        if not self._may_have_duplicates():
+            return False
         ordered = np.sort(self.fingerprints)
         return bool((ordered[1:] == ordered[:-1]).any())
+
+    def _may_have_duplicates(self) -> bool:
+        return True
 
     @cached_property
     def fingerprints(self) -> Fingerprints:

@@ -5,14 +5,17 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy import uintp
 
 from relief_core.data.table import Floats, Indices
 from relief_core.engine.difference import (
+    MANHATTAN,
     NOTHING,
     Geometry,
     difference,
     distance_from,
     distance_terms,
+    plain_difference,
 )
 from relief_core.engine.duplicates import Fingerprints, cell_hash
 from relief_core.engine.space import Pairs, Space
@@ -81,7 +84,13 @@ def _hash_rows(rows: _Compressed) -> Fingerprints:
 
 
 @inline
-def _add_change(totals: Floats, row: int, new: Any, old: Any) -> None:
+def _terms(a: float, b: float, f: int, geometry: Geometry) -> tuple[float, float, float]:
+    share, unit, centre = geometry.share[f], geometry.unit[f], geometry.centre[f]
+    return distance_terms(a, b, share, unit, centre, geometry.unknown[f], geometry)
+
+
+@inline
+def _add_change(totals: Floats, row: Any, new: Any, old: Any) -> None:
     for term in range(3):
         totals[row, term] += new[term] - old[term]
 
@@ -92,16 +101,14 @@ def _terms_from_origin(rows: _Compressed, origin: Floats, geometry: Geometry) ->
     n_rows = len(rows.starts) - 1
     totals = np.zeros((n_rows + 1, 3))
     for f in range(len(origin)):
-        _add_change(
-            totals, n_rows, distance_terms(origin[f], origin[f], f, geometry), (0.0, 0.0, 0.0)
-        )
+        _add_change(totals, n_rows, _terms(origin[f], origin[f], f, geometry), (0.0, 0.0, 0.0))
     for row in range(n_rows):
         for term in range(3):
             totals[row, term] = totals[n_rows, term]
         for at in range(rows.starts[row], rows.starts[row + 1]):
             f = rows.indices[at]
-            stored = distance_terms(origin[f], rows.values[at], f, geometry)
-            _add_change(totals, row, stored, distance_terms(origin[f], origin[f], f, geometry))
+            stored = _terms(origin[f], rows.values[at], f, geometry)
+            _add_change(totals, row, stored, _terms(origin[f], origin[f], f, geometry))
     return totals
 
 
@@ -116,29 +123,37 @@ def _distances(
     others: Indices,
 ) -> Floats:
     """Starts from a target row of zeros, and corrects for each cell that the target stores."""
-    out, totals = np.empty((len(rows), len(others))), np.empty(from_origin.shape)
+    out, totals = np.empty((len(rows), len(others))), np.zeros(from_origin.shape)
+    complete = not (geometry.skips_missing or geometry.guesses_missing)
+    plain = complete and geometry.metric == MANHATTAN
     for q, row in enumerate(rows):
-        for other in range(len(totals)):
-            for term in range(3):
-                totals[other, term] = 0
         for at in range(by_row.starts[row], by_row.starts[row + 1]):
             f, own = by_row.indices[at], by_row.values[at]
-            to_zero = distance_terms(own, origin[f], f, geometry)
-            zeros = distance_terms(origin[f], origin[f], f, geometry)
+            zero, share = origin[f], geometry.share[f] * geometry.unit[f]
+            to_zero, zeros = _terms(own, zero, f, geometry), _terms(zero, zero, f, geometry)
             _add_change(totals, -1, to_zero, zeros)
-            for entry in range(by_column.starts[f], by_column.starts[f + 1]):
-                other, value = by_column.indices[entry], by_column.values[entry]
-                _add_change(totals, other, distance_terms(own, value, f, geometry), to_zero)
-                _add_change(totals, other, zeros, distance_terms(origin[f], value, f, geometry))
-        for column, other in enumerate(others):
-            total = from_origin[other, 0] + totals[other, 0] + totals[-1, 0]
-            out[q, column] = distance_from(
-                # A root would blow up what rounding leaves of a zero.
-                total if abs(total) > NOTHING * (0.1 + from_origin[other, 0]) else 0.0,
-                from_origin[other, 1] + totals[other, 1] + totals[-1, 1],
-                from_origin[other, 2] + totals[other, 2] + totals[-1, 2],
-                geometry.metric,
-            )
+            for entry in range(uintp(by_column.starts[f]), uintp(by_column.starts[f + 1])):
+                other, value = uintp(by_column.indices[entry]), by_column.values[entry]
+                if plain:
+                    change = plain_difference(own, value) - plain_difference(zero, value)
+                    totals[other, 0] += share * change - to_zero[0]
+                else:
+                    _add_change(totals, other, _terms(own, value, f, geometry), to_zero)
+                    _add_change(totals, other, zeros, _terms(zero, value, f, geometry))
+        common = totals[-1, 0], totals[-1, 1], totals[-1, 2]
+        for column in range(len(others)):
+            other = uintp(others[column])
+            total = from_origin[other, 0] + totals[other, 0] + common[0]
+            if not plain:
+                total = distance_from(
+                    # A root would blow up what rounding leaves of a zero.
+                    total if abs(total) > NOTHING * (0.1 + from_origin[other, 0]) else 0.0,
+                    from_origin[other, 1] + totals[other, 1] + common[1],
+                    from_origin[other, 2] + totals[other, 2] + common[2],
+                    geometry.metric,
+                )
+            out[q, column] = total
+        totals.fill(0)
     return out
 
 

@@ -1,214 +1,325 @@
-"""With few features, boxes around the tiles let a search skip most of them.
+"""The nearest neighbours in a tall table of few features, without measuring most pairs.
 
-Points are put in k-d order, so that a tile (a leaf) and a run of 64 tiles (a branch) each fill a
-small box. The boxes' corners are tiles themselves, so one kernel call measures 64 boxes.
+Three tests each give a lower bound on a distance: a branch's box, a leaf's box, and a point's byte
+codes. A point that passes them all is measured exactly.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy import uintp
 
-from relief_core.data.table import Indices
-from relief_core.engine.candidates import CHUNK_TILES, CandidateLists, PointRange, bound, offer
+from relief_core.data.table import Floats, Indices
+from relief_core.engine.boxes import WORD, Branches, Embedding, grow_branches, k_d_order
+from relief_core.engine.candidates import Candidates, TooManyTies
+from relief_core.engine.dense import DenseSpace
+from relief_core.engine.difference import COSINE, MANHATTAN, TIE, Geometry, row_distance
 from relief_core.engine.lanes import (
-    aligned,
+    any_at_most,
     bitmask,
-    flags_of,
+    byte_differences,
+    keep_apart,
+    keep_rolled,
     load,
     lowest_bit,
-    smallest,
+    set_bits,
     store,
     where,
     zeros,
 )
-from relief_core.engine.tiles import (
-    TILE,
-    Queries,
-    QueryBatch,
-    Tiles,
-    add_channels,
-    lanes_between,
-    overlap,
-)
-from relief_core.runtime.compiling import inline, kernel
+from relief_core.engine.points import Points
+from relief_core.engine.space import Space
+from relief_core.engine.tiles import TILE, lanes_between
+from relief_core.runtime.compiling import helper, inline, kernel
+from relief_core.runtime.run import Run
 
-BRANCH = TILE * TILE
+HALF = TILE // 2
 MOST_CHANNELS = 64
-FEWEST_POINTS_TO_TRY = 25_000
-BUCKETS = 256
-SPREAD_SAMPLE = 32
-# The nearest branch goes first, then those within these shares of the bound, so it tightens early.
-WAVES = (0.0, 0.25, 0.5, 1.0)
+# Each pattern of missing cells has branches of its own, and small ones cost more than they save.
+FEWEST_POINTS_PER_PATTERN = 256
+# A row visits its nearest leaf, the rest of that branch, and then the branches within these
+# shares of its reach, so that the reach shrinks early.
+WAVES = (0.0, 0.0, 0.25, 0.5, 1.0)
+ABOVE_ALL_CODES = 2**20
 
 
-class Boxes(NamedTuple):
-    low: Tiles
-    high: Tiles
+class _Exact(NamedTuple):
+    cells: Any
+    sizes: Floats
+    geometry: Geometry
+    point_rows: Indices
+    n_channels: int
 
 
-class Tree(NamedTuple):
-    leaves: Boxes
-    branches: Boxes
+class _Queries(NamedTuple):
+    """The target rows, as they search one pool."""
+
+    rows: Indices
+    cells: Floats
+    # Words whose bytes are set where the channel is known.
+    known: Any
+    first_group: int
+    # [branch, row]: the distance to the box, and NaN once visited. The least is the row's home.
+    outside: Floats
+    homes: Indices
+    # The smallest distances so far, in order; and the last, as a distance between embedded rows.
+    nearest: Floats
+    reaches: Floats
+    # How many branches they visit, leaves they read and points they measure.
+    work: Indices
 
 
-def helps(tiles: Tiles, n_points: int) -> bool:
-    """Boxes are small once most features have been split. Related features, as sensors give, fill
-    fewer dimensions than their number, so on a tall table boxes pay with more of them."""
-    width = tiles.codes.shape[1]
-    if not tiles.numbers_end or tiles.complete_end < width or tiles.packed or width > MOST_CHANNELS:
-        return False
-    return bool(n_points >= min(FEWEST_POINTS_TO_TRY, 1_500 + TILE * 1.9**width))
+class _Visit(NamedTuple):
+    """The rows that visit a branch: the leaves that each wants, the most by which a point's codes
+    may differ from its own, its distance to the box, and its codes as bytes and as words."""
+
+    queries: Indices
+    leaves: Indices
+    allowed: Indices
+    outside: Floats
+    codes: Any
+    words: Any
+    known: Any
 
 
-def grow(tiles: Tiles) -> Tree:
-    leaves = _boxes_around(Boxes(tiles, tiles))
-    return Tree(leaves, _boxes_around(leaves))
+class Tree:
+    """`points` are in the tree's own order, and still pool by pool."""
 
+    def __init__(
+        self, space: DenseSpace, points: Points, pool_edges: Indices, edges: Indices, run: Run
+    ) -> None:
+        self.space, self.embed = space, Embedding(space)
+        self.points = points.reordered(k_d_order(self.embed, points.rows, edges, run))
+        self.branches = grow_branches(self.embed, self.points.rows, edges, run)
+        self.pools = self.branches.starts.searchsorted(pool_edges).tolist()
 
-def _boxes_around(inner: Boxes) -> Boxes:
-    def corners(tiles: Tiles, extreme: np.ufunc) -> Tiles:
-        per_tile = extreme.reduce(tiles.codes[:, : tiles.numbers_end], axis=2)
-        per_tile = np.pad(per_tile, ((0, -len(per_tile) % TILE), (0, 0)), mode="edge")
-        codes = aligned((len(per_tile) // TILE, tiles.numbers_end, TILE), per_tile.dtype)
-        codes[:] = per_tile.reshape(len(codes), TILE, -1).swapaxes(1, 2)
-        return tiles._replace(codes=codes, sums=per_tile.sum(axis=1, dtype=np.float32))
+    @classmethod
+    def grow(cls, space: Space, points: Points, pool_edges: Indices, run: Run) -> Self | None:
+        """None if the space does not allow one."""
+        if not isinstance(space, DenseSpace) or Embedding(space).n_channels > MOST_CHANNELS:
+            return None
+        if not space.features.incomplete.any():
+            return cls(space, points, pool_edges, pool_edges, run)
+        if space.geometry.metric == COSINE:
+            return None
+        pools = np.arange(len(pool_edges) - 1).repeat(np.diff(pool_edges))
+        patterns = np.zeros(points.n_points, np.uint64)
+        is_unknown = space.features.categorical | space.geometry.skips_missing
+        for f in np.flatnonzero(space.features.incomplete & is_unknown):
+            patterns = 2 * patterns + space.is_missing(space.cells[points.rows, f])
+        order = np.lexsort([patterns, pools])
+        edges = np.union1d(pool_edges, np.flatnonzero(np.diff(patterns[order])) + 1)
+        if len(edges) * FEWEST_POINTS_PER_PATTERN > points.n_points:
+            return None
+        return cls(space, points.reordered(order), pool_edges, edges, run)
 
-    return Boxes(corners(inner.low, np.minimum), corners(inner.high, np.maximum))
-
-
-@kernel
-def split(codes: Any, width: int, order: Indices, start: int, stop: int) -> None:
-    """Puts `order[start:stop]` in k-d order by the first `width` codes, cutting between tiles."""
-    spare, buckets = np.empty(stop - start, np.intp), np.empty(stop - start, np.uint8)
-    ends, pending = np.empty(BUCKETS + 1, np.intp), np.empty((128, 2), np.intp)
-    pending[0, 0], pending[0, 1], waiting = start, stop, 1
-    while waiting:
-        waiting -= 1
-        first, end = pending[waiting, 0], pending[waiting, 1]
-        if first // TILE >= (end - 1) // TILE:
-            continue
-        _sort_roughly(codes, width, order[first:end], spare, buckets, ends)
-        unit = BRANCH if first // BRANCH < (end - 1) // BRANCH else TILE
-        middle = (first // unit + (end - 1) // unit + 1) // 2 * unit
-        pending[waiting, 1] = pending[waiting + 1, 0] = middle
-        pending[waiting + 1, 1] = end
-        waiting += 2
-
-
-@inline
-def _sort_roughly(
-    codes: Any, width: int, points: Indices, spare: Indices, buckets: Any, ends: Indices
-) -> None:
-    """A counting sort along the channel that spreads most. Boxes are measured afterwards, so a
-    rough order costs a little speed and no exactness."""
-    step = max(1, len(points) // SPREAD_SAMPLE)
-    channel, low, reach = 0, 0.0, -1.0
-    for c in range(width):
-        total = squares = count = 0.0
-        for at in range(0, len(points), step):
-            code = np.float64(codes[points[at], c])
-            total, squares, count = total + code, squares + code * code, count + 1
-        spread = 4 * np.sqrt(max(squares / count - (total / count) ** 2, 0.0))
-        if spread > reach:
-            channel, low, reach = c, total / count - spread / 2, spread
-    factor = BUCKETS / (reach + 1)
-    ends[:] = 0
-    for at in range(len(points)):
-        spare[at] = points[at]
-        bucket = (codes[uintp(points[at]), uintp(channel)] - low) * factor
-        buckets[at] = min(max(bucket, 0.0), BUCKETS - 1.0)
-        ends[uintp(buckets[at] + 1)] += 1
-    for bucket in range(BUCKETS):
-        ends[bucket + 1] += ends[bucket]
-    for at in range(len(points)):
-        points[uintp(ends[buckets[at]])] = spare[at]
-        ends[buckets[at]] += 1
-
-
-@inline
-def _box_distances(boxes: Boxes, tile: int, queries: Queries, q: int) -> Any:
-    """No point in a box is nearer: per channel, (a - min(a, high)) + (low - min(a, low))."""
-    query, width = queries.codes[q], boxes.low.numbers_end
-    shared = overlap(boxes.high, tile, query, 0, width, zeros(queries.sums, TILE))
-    shared = overlap(boxes.low, tile, query, 0, width, shared)
-    sums = load(boxes.low.sums, tile * TILE, TILE) + queries.sums[q]
-    return (sums - shared) * (1 / boxes.low.complete_share)
-
-
-@inline
-def _offer_leaves(
-    tiles: Tiles,
-    branch: int,
-    leaves: int,
-    queries: Queries,
-    q: int,
-    pool: PointRange,
-    lists: CandidateLists,
-) -> None:
-    """`leaves` has a bit for each, and no more than a chunk of them."""
-    n_tiles = 0
-    while leaves:
-        lists.tiles[uintp(n_tiles)] = tile = branch * TILE + lowest_bit(leaves)
-        batch = QueryBatch(q, q + 1, n_tiles * TILE, 0)
-        add_channels(tiles, tile, queries, batch, 0, tiles.complete_end, lists.scratch)
-        leaves, n_tiles = leaves & (leaves - 1), n_tiles + 1
-    offer(lists, q, 0, n_tiles, pool)
-
-
-@inline
-def _visit(
-    tiles: Tiles,
-    tree: Tree,
-    branch: int,
-    queries: Queries,
-    visitors: Indices,
-    wanted: Indices,
-    pool: PointRange,
-    lists: CandidateLists,
-) -> None:
-    """Offers some rows the leaves of a branch that may hold a point near them."""
-    inside = lanes_between(branch, pool[0] // TILE, (pool[1] - 1) // TILE + 1)
-    for at, q in enumerate(visitors):
-        gaps, seen = (
-            where(flags_of(inside), _box_distances(tree.leaves, branch, queries, q), np.inf),
-            0,
-        )
-        if bound(lists, q) == np.inf:
-            # The nearest leaf goes first, to find a bound for the rest.
-            seen = 1 << lowest_bit(bitmask(gaps == smallest(gaps)))
-            _offer_leaves(tiles, branch, seen, queries, q, pool, lists)
-        wanted[at] = bitmask(gaps <= bound(lists, q)) & inside & ~seen
-    # Everyone takes a chunk of leaves while it is in the first-level cache.
-    for first in range(0, TILE, CHUNK_TILES):
-        chunk = lanes_between(0, first, first + CHUNK_TILES)
-        for at, q in enumerate(visitors):
-            if wanted[at] & chunk:
-                _offer_leaves(tiles, branch, wanted[at] & chunk, queries, q, pool, lists)
+    def search(self, rows: Indices, count: int, found: Candidates) -> Indices:
+        """Finds the `count` + 1 nearest in each pool, and their ties. Returns its `work`."""
+        space, geometry, cells = self.space, self.space.geometry, self.embed(rows)
+        known = (~np.isnan(cells) * np.uint8(255)).view(np.uint64)
+        least, work = np.zeros(len(rows)), np.zeros(3, np.intp)
+        if geometry.guesses_missing and geometry.metric == MANHATTAN:
+            halves = geometry.share * geometry.unit * ~space.features.categorical / 2
+            least = (np.isnan(space.dense(rows)) * halves).sum(axis=1)
+        width = self.embed.n_channels
+        exact = _Exact(space.cells, space.cell_sizes, geometry, self.points.rows, width)
+        (queries, leaves, allowed), words = np.zeros((3, len(rows) + TILE), np.intp), known.copy()
+        visit = _Visit(queries, leaves, allowed, 0 * least, words.view(np.uint8), words, 0 * known)
+        for pool, (first, stop) in enumerate(zip(self.pools, self.pools[1:], strict=False)):
+            outside = np.tile(least, (stop - first, 1))
+            _add_box_distances(self.branches.boxes[first:stop], cells.T[:width].copy(), outside)
+            nearest, reaches = np.full((len(rows), count + 1), np.inf), np.full(len(rows), np.inf)
+            state = pool * len(rows), outside, outside.argmin(axis=0), nearest, reaches, work
+            _search(self.branches, first, _Queries(rows, cells, known, *state), visit, exact, found)
+            if found.filled[0] < 0:
+                raise TooManyTies
+        return work
 
 
 @kernel
-def search_tree(
-    tiles: Tiles, tree: Tree, queries: Queries, pool: PointRange, lists: CandidateLists
+def _add_box_distances(boxes: Floats, channels: Floats, out: Floats) -> None:
+    for branch in range(len(out)):
+        for c in range(len(channels)):
+            low, high = boxes[branch, 0, c], boxes[branch, 1, c]
+            for q in range(out.shape[1]):
+                outside = max(low - channels[c, q], channels[c, q] - high)
+                out[branch, q] += where(outside > 0, outside, 0.0)
+
+
+@kernel
+def _search(
+    branches: Branches,
+    first_branch: int,
+    queries: _Queries,
+    visit: _Visit,
+    exact: _Exact,
+    found: Candidates,
 ) -> None:
-    """Fills the candidate lists from one pool."""
-    first, end, n_rows = pool[0] // BRANCH, (pool[1] - 1) // BRANCH + 1, len(queries.sums)
-    # Per branch and row. A row's nearest branch is marked -1, and one that it has seen NaN.
-    gaps = np.empty((end - first, n_rows), np.float32)
-    for q in range(n_rows):
-        home, least = 0, np.inf
-        for tile in range(first // TILE, (end - 1) // TILE + 1):
-            store(lists.scratch, 0, _box_distances(tree.branches, tile, queries, q))
-            for branch in range(max(first, tile * TILE), min(end, (tile + 1) * TILE)):
-                gaps[uintp(branch - first), uintp(q)] = gap = lists.scratch[uintp(branch % TILE)]
-                home, least = branch - first if gap < least else home, min(least, gap)
-        gaps[home, q] = -1
-    visitors, wanted = np.empty(n_rows + 1, np.intp), np.empty(n_rows, np.intp)
-    for wave in WAVES:
-        for branch in range(first, end):
-            waiting, count = gaps[branch - first], 0
+    outside, n_rows = queries.outside, len(queries.rows)
+    first_leaves, to_leaves = np.empty(n_rows, np.intp), np.empty(TILE, np.uint64)
+    for wave in range(len(WAVES)):
+        for b in range(len(outside)):
+            branch, count = first_branch + b, 0
             for q in range(n_rows):
-                is_due = waiting[q] <= (wave * bound(lists, q) if wave else -1)
-                waiting[q] = np.nan if is_due else waiting[q]
-                visitors[uintp(count)], count = q, count + is_due
-            _visit(tiles, tree, branch, queries, visitors[:count], wanted, pool, lists)
+                is_near = outside[b, q] <= WAVES[wave] * queries.reaches[q]
+                is_due = queries.homes[q] == b if wave < 2 else is_near
+                visit.queries[uintp(count)], count = q, count + is_due
+            n_leaves, wanted = branches.first_tiles[branch + 1] - branches.first_tiles[branch], 0
+            for v in range(count):
+                q = visit.queries[v]
+                visit.outside[v], twice = (
+                    outside[b, q],
+                    _arrive(branches, branch, queries, visit, v),
+                )
+                _allow(visit, v, queries.reaches[q], branches.scales[branch], exact.n_channels)
+                if wave == 0:
+                    store(to_leaves, 0, twice)
+                    leaves = first_leaves[q] = 1 << _position_of_least(to_leaves[:n_leaves])
+                else:
+                    leaves = bitmask(twice <= 2 * visit.allowed[v]) & lanes_between(0, 0, n_leaves)
+                    leaves &= ~first_leaves[q] if wave == 1 else -1
+                    outside[b, q] = np.nan
+                visit.leaves[v], wanted = leaves, wanted | leaves
+                queries.work[0] += 1
+                queries.work[1] += set_bits(leaves)
+            while wanted:
+                _read_leaf(
+                    branches, branch, lowest_bit(wanted), queries, visit, count, exact, found
+                )
+                wanted &= wanted - 1
+
+
+@inline
+def _position_of_least(values: Any) -> int:
+    least = 0
+    for at in range(len(values)):
+        keep_rolled()
+        least = at if values[at] < values[uintp(least)] else least
+    return least
+
+
+@inline
+def _allow(visit: _Visit, v: int, reach: float, scale: float, n_channels: int) -> None:
+    """Rounding moved each channel's difference by less than one code."""
+    allowed = (reach - visit.outside[v]) * scale + n_channels + 0.5
+    visit.allowed[v] = int(max(min(allowed, ABOVE_ALL_CODES), 0.0))
+
+
+@inline
+def _arrive(branches: Branches, branch: int, queries: _Queries, visit: _Visit, v: int) -> Any:
+    """Codes a row for a branch. Returns twice its codes' distance to each leaf's box, which is
+    |a - low| + |a - high| - (high - low)."""
+    q, n_words, total = visit.queries[v], visit.words.shape[1], zeros(visit.words, TILE)
+    for w in range(n_words):
+        keep_rolled()
+        lower, upper = 2 * branch * n_words + w, (2 * branch + 1) * n_words + w
+        low, high = (
+            load(branches.spans, lower * WORD, WORD),
+            load(branches.spans, upper * WORD, WORD),
+        )
+        cells = min(high, max(low, load(queries.cells, (q * n_words + w) * WORD, WORD)))
+        store(visit.codes, (v * n_words + w) * WORD, (cells - low) * branches.scales[branch])
+        visit.known[v, w] = known = queries.known[q, w]
+        visit.words[v, w] = word = visit.words[v, w] & known
+        lows = load(branches.leaves, lower * TILE, TILE) & known
+        highs = load(branches.leaves, upper * TILE, TILE) & known
+        total += byte_differences(lows, word) + byte_differences(highs, word)
+        total -= byte_differences(lows, highs)
+    return total
+
+
+@inline
+def _read_leaf(
+    branches: Branches,
+    branch: int,
+    leaf: int,
+    queries: _Queries,
+    visit: _Visit,
+    count: int,
+    exact: _Exact,
+    found: Candidates,
+) -> None:
+    """All who want a leaf read it, half at a time, while it is in the first-level cache."""
+    tile, geometry = branches.tiles[uintp(branches.first_tiles[branch] + leaf)], exact.geometry
+    start, stop = branches.starts[branch] + leaf * TILE, branches.starts[branch + 1]
+    is_complete = not (geometry.skips_missing or geometry.guesses_missing)
+    for first in range(0, count, TILE):
+        wanting = bitmask(load(visit.leaves, first, TILE) & (1 << leaf) != 0)
+        wanting &= lanes_between(first, 0, count)
+        words, known, allowed = visit.words[first:], visit.known[first:], visit.allowed[first:]
+        for half in range(0, TILE if wanting else 0, HALF):
+            passed = _screen(tile, half, words, known, allowed, wanting, is_complete)
+            while passed:
+                v, passed = first + lowest_bit(passed), passed & (passed - 1)
+                total = _code_distances(tile, half, visit.words[v], visit.known[v], False)
+                near = bitmask(total <= visit.allowed[v]) & lanes_between(start + half, 0, stop)
+                reach = _measure(queries, visit.queries[v], start + half, near, exact, found)
+                _allow(visit, v, reach, branches.scales[branch], exact.n_channels)
+
+
+@inline
+def _code_distances(tile: Any, half: int, words: Any, known: Any, is_complete: bool) -> Any:
+    codes = load(tile, half, HALF)
+    total = byte_differences(codes if is_complete else codes & known[0], words[0])
+    for w in range(uintp(1), uintp(len(words))):
+        keep_rolled()
+        codes = load(tile, half + np.intp(w) * TILE, HALF)
+        total += byte_differences(codes if is_complete else codes & known[w], words[w])
+    return total
+
+
+@helper
+def _screen(
+    tile: Any, half: int, words: Any, known: Any, allowed: Indices, wanting: int, is_complete: bool
+) -> int:
+    """Of up to 64 visitors, those to whom half a leaf may have a point. Most time goes here."""
+    keep_apart()
+    passed = 0
+    while wanting:
+        keep_rolled()
+        v, bit = uintp(lowest_bit(wanting)), wanting & -wanting
+        if is_complete:
+            total = _code_distances(tile, half, words[v], words[v], True)
+        else:
+            total = _code_distances(tile, half, words[v], known[v], False)
+        passed, wanting = passed | bit * any_at_most(total, allowed[v]), wanting ^ bit
+    return passed
+
+
+@inline
+def _measure(
+    queries: _Queries, q: int, first: int, near: int, exact: _Exact, found: Candidates
+) -> float:
+    """Measures the points from `first` that have a bit in `near`. Returns the row's new reach."""
+    row, group, nearest = queries.rows[q], queries.first_group + q, queries.nearest[q]
+    limit, slot, geometry = found.limits[group], found.filled[0], exact.geometry
+    queries.work[2] += set_bits(near)
+    if not 0 <= slot <= len(found.points) - set_bits(near):
+        near, slot = 0, -1
+    while near:
+        point, near = first + lowest_bit(near), near & (near - 1)
+        distance = row_distance(exact.cells, exact.sizes, row, exact.point_rows[point], geometry)
+        if distance <= limit:
+            at, slot = uintp(slot), slot + 1
+            found.groups[at], found.points[at], found.distances[at] = group, point, distance
+            limit = _insert(nearest, distance) + TIE
+    found.limits[group], found.filled[0] = limit, slot
+    if geometry.metric != MANHATTAN:
+        # The sum of |a - b| is at most this many times the root of the sum of squares.
+        limit = np.sqrt(exact.n_channels) * (
+            np.sqrt(2 * limit) if geometry.metric == COSINE else limit
+        )
+    queries.reaches[q] = limit + TIE
+    return float(limit + TIE)
+
+
+@inline
+def _insert(ordered: Floats, value: float) -> float:
+    """Each place takes the middle one of itself, the one before and the newcomer, which needs no
+    branch. Returns the last."""
+    before = -np.inf
+    for at in range(len(ordered)):
+        keep_rolled()
+        own, later = ordered[at], where(value > before, value, before)
+        ordered[at], before = where(later < own, later, own), own
+    return float(ordered[len(ordered) - 1])

@@ -10,6 +10,7 @@ from relief_core.data.table import Flags, Indices, Table
 from relief_core.errors import InputError
 from relief_core.job.request import WeighRequest
 from relief_core.preparation.outliers import clip_target
+from relief_core.preparation.scaling import cell_bytes
 from relief_core.preparation.target import Target, read_target
 from relief_core.runtime.cost import SECONDS_PER_CELL, SHARD_SECONDS, WORKING_BYTES, Cost
 
@@ -44,7 +45,7 @@ class Plan:
         seconds = self.algorithm.seconds(self.target, max(1, cells // table.n_rows))
         return Cost(
             seconds=seconds + table.n_rows * width * SECONDS_PER_CELL,
-            bytes=3 * 8 * cells + WORKING_BYTES,
+            bytes=3 * cell_bytes(table, self.candidates, self.algorithm) * cells + WORKING_BYTES,
             shareable=seconds > 2 * SHARD_SECONDS,
         )
 

@@ -5,8 +5,9 @@ import re
 import numpy as np
 
 from relief_core.data.notes import Excluded
-from relief_core.data.table import Flags, Floats, Table, ratio
-from relief_core.preparation.profile import EVERY_ROW, Columns, read, strips
+from relief_core.data.table import Flags, Floats, Table
+from relief_core.preparation.histograms import histograms
+from relief_core.preparation.profile import Columns, strips
 
 IDENTIFIER_MIN_ROWS = 50
 NEARLY_ALL = 0.9
@@ -70,13 +71,11 @@ def _is_identifier(column: Floats, categorical: bool, named: bool) -> bool:
 def _variances(columns: Columns) -> Floats:
     """The variance of numbers, and for categories the chance that two rows differ."""
     variances = np.zeros(len(columns))
-    for strip in strips(columns.table, len(columns)):
-        cells = np.ma.masked_invalid(read(columns.table, EVERY_ROW, columns.positions[strip]))
-        known, zeros = columns.known[strip], columns.table.n_rows - len(cells)
-        means = ratio(cells.sum(axis=0).filled(0), known)
-        squares = np.square(cells - means).sum(axis=0).filled(0) + zeros * means**2
-        variances[strip] = ratio(squares, known)
-    for index in np.flatnonzero(columns.categorical & (columns.known > 0)).tolist():
-        counts = np.unique(columns.values(index), return_counts=True)[1]
-        variances[index] = 1 - np.square(counts / counts.sum()).sum()
+    varying = np.flatnonzero(columns.low < columns.high)
+    for strip in strips(columns.table, len(varying)):
+        found = histograms(columns, chosen := varying[strip])
+        with np.errstate(over="ignore", invalid="ignore"):
+            spread = found.mean((found.values - found.spread(found.mean(found.values))) ** 2)
+        alike = found.mean(found.counts * 1.0) / columns.known[chosen]
+        variances[chosen] = np.where(columns.categorical[chosen], 1 - alike, spread)
     return variances

@@ -10,17 +10,17 @@ import numpy as np
 from scipy import sparse
 
 from relief_core.data.notes import Note, counted, listed
-from relief_core.data.table import Flags, Floats, Indices
-from relief_core.preparation.profile import EVERY_ROW, Columns, read, strips
+from relief_core.data.table import Flags, Floats
+from relief_core.preparation.histograms import Histograms, histograms
+from relief_core.preparation.profile import Columns, sorted_columns, strips
 from relief_core.preparation.target import Target
-from relief_core.runtime.compiling import inline, kernel
 from relief_core.runtime.run import Run
 
 TAIL = 0.05
 SPANS = 10
 RARE_SHARE = 0.01
 OUTLYING_TARGET_SHARE = 0.005
-GLANCE_STEP = 5
+GLANCE_STEPS = (5, 2)
 
 
 def clip_columns(columns: Columns, notes: list[Note], run: Run) -> Columns:
@@ -32,20 +32,14 @@ def clip_columns(columns: Columns, notes: list[Note], run: Run) -> Columns:
     )
     low, high = columns.low.copy(), columns.high.copy()
 
-    def sorted_columns(chosen: Indices, rows: slice) -> Floats:
-        cells = read(table, rows, columns.positions[chosen]).T.copy()
-        cells.sort()
-        return cells
-
     def clip(strip: slice) -> None:
         chosen = suspects[strip]
-        if not sparse.issparse(table.values):
-            glance = sorted_columns(chosen, slice(None, None, GLANCE_STEP))
-            chosen = chosen[~_surely_clean(glance, table.n_rows, low[chosen], high[chosen])]
+        for step in () if sparse.issparse(table.values) else GLANCE_STEPS:
+            if len(chosen):
+                glance = sorted_columns(table, slice(None, None, step), columns.positions[chosen])
+                chosen = chosen[~_surely_clean(glance, table.n_rows, low[chosen], high[chosen])]
         if len(chosen):
-            low[chosen], high[chosen] = _inlier_extremes(
-                sorted_columns(chosen, EVERY_ROW), table.n_rows
-            )
+            low[chosen], high[chosen] = _inlier_extremes(histograms(columns, chosen))
 
     run.each(clip, strips(table, len(suspects)))
     if names := columns.names((low != columns.low) | (high != columns.high)):
@@ -61,7 +55,8 @@ def clip_target(target: Target, notes: list[Note]) -> Target:
     """Clips a few outliers. More than a few are the signal, as with insurance claims."""
     if target.task == "classification":
         return target
-    low, high = _inlier_extremes(np.sort(target.values)[None], target.n_rows)
+    values, counts = np.unique(target.values, return_counts=True)
+    low, high = _inlier_extremes(Histograms(np.array([0, len(values)]), values, counts))
     clipped = target.values.clip(low, high)
     count = int((clipped != target.values).sum())
     if not 0 < count <= max(1, OUTLYING_TARGET_SHARE * target.n_rows):
@@ -74,71 +69,42 @@ def clip_target(target: Target, notes: list[Note]) -> Target:
     return replace(target, values=clipped)
 
 
-@inline
-def _distinct(column: Floats) -> tuple[int, int, int, int]:
-    """Moves a sorted column's distinct finite values to its front.
-
-    Returns their number, and how many cells are known, lowest and highest.
-    """
-    count = known = lowest = highest = 0
-    previous = np.nan
-    for value in column:
-        if abs(value) < np.inf:
-            is_new = value != previous
-            column[count] = previous = value
-            count += is_new
-            known += 1
-            lowest += count == 1
-            highest = 1 if is_new else highest + 1
-    return count, known, lowest, highest
-
-
-@inline
-def _interpolated(values: Floats, place: float) -> float:
-    below = int(place)
-    share = place - below
-    return float(values[below] * (1 - share) + values[below + (share > 0)] * share)
-
-
-@kernel
-def _inlier_extremes(columns: Floats, n_rows: int) -> tuple[Floats, Floats]:
-    """The lowest and highest value that is no outlier, for each sorted column (a row here).
-
-    A column shorter than `n_rows` has left out zeros.
-    """
-    low, high = np.empty(len(columns)), np.empty(len(columns))
-    for index in range(len(columns)):
-        values = columns[index]
-        count, known, lowest, highest = _distinct(values)
-        first, last, zeros = 0, count - 1, n_rows - len(values)
-        known += zeros
-        lowest, highest = lowest + zeros * (values[0] == 0), highest + zeros * (values[last] == 0)
-        # Among few distinct values a lone -9999 would stretch its own span, so rare ends stay out.
-        start = _interpolated(values, max(TAIL * last, 1.0 * (lowest <= RARE_SHARE * known)))
-        end = _interpolated(values, last - max(TAIL * last, 1.0 * (highest <= RARE_SHARE * known)))
+def _fences(start: Floats, end: Floats) -> tuple[Floats, Floats]:
+    """Of a span, where the outliers begin. One that overflows has none."""
+    with np.errstate(over="ignore", invalid="ignore"):
         reach = SPANS * (end - start)
-        while reach > 0 and values[first] < start - reach:
-            first += 1
-        while reach > 0 and values[last] > end + reach:
-            last -= 1
-        low[index], high[index] = values[first], values[last]
-    return low, high
+        return start - reach, end + reach
 
 
-@kernel
+def _inlier_extremes(found: Histograms) -> tuple[Floats, Floats]:
+    """Each column's lowest and highest value that is no outlier."""
+    values, first, last = found.values, found.starts[:-1], found.sizes - 1
+    rare = RARE_SHARE * found.reduce(np.add, found.counts)
+
+    def at(position: Floats) -> Floats:
+        share, below = np.modf(position.clip(0, last))
+        lower = first + below.astype(np.intp)
+        return np.asarray(values[lower] * (1 - share) + values[lower + (share > 0)] * share)
+
+    # Among few distinct values a lone -9999 would stretch its own span, so rare ends stay out.
+    start = at(np.maximum(TAIL * last, found.counts[first] <= rare))
+    end = at(last - np.maximum(TAIL * last, found.counts[first + last] <= rare))
+    low, high = _fences(start, end)
+    too_low = found.reduce(np.add, (values < found.spread(low)) * 1) * (start < end)
+    too_high = found.reduce(np.add, (values > found.spread(high)) * 1) * (start < end)
+    return values[first + too_low], values[first + last - too_high]
+
+
 def _surely_clean(glances: Floats, n_rows: int, low: Floats, high: Floats) -> Flags:
-    """Proves from some of its rows that a column has no outlier, to save sorting it all.
+    """Proves from some of its rows, sorted, that a column has no outlier, to save sorting it all.
 
     Fewer than `tail` distinct values lie outside each end of the span, so the `tail`-th distinct
-    values of any subset lie within it.
+    values of any subset lie within it. Each repeated or missing value may put those one further in.
     """
-    clean = np.zeros(len(glances), np.bool_)
-    tail = int(TAIL * n_rows) + 1
-    for index in range(len(glances)):
-        values = glances[index]
-        count = _distinct(values)[0]
-        if count > 2 * tail:
-            start, end = values[tail], values[count - 1 - tail]
-            reach = SPANS * (end - start)
-            clean[index] = start - reach <= low[index] and high[index] <= end + reach
-    return clean
+    size, each = glances.shape[1], np.arange(len(glances))
+    wasted = ~np.isfinite(glances)
+    wasted[:, 1:] |= glances[:, 1:] == glances[:, :-1]
+    tail = int(TAIL * n_rows) + 1 + (wasted.sum(axis=1) if wasted.any() else 0 * each)
+    enough, tail = size > 2 * tail, np.minimum(tail, size - 1)
+    lowest, highest = _fences(glances[each, tail], glances[each, size - 1 - tail])
+    return np.asarray(enough & (lowest <= low) & (high <= highest))

@@ -45,8 +45,9 @@ class Target:
     @cached_property
     def unit_values(self) -> Floats:
         """The values, scaled to run from 0 to 1."""
-        halves = self.values / 2  # Their range cannot overflow.
-        scaled: Floats = (halves - halves.min()) / (np.ptp(halves) or 1)
+        # The range of the largest numbers would overflow, and half of the smallest is 0.
+        values = self.values / 2 if abs(self.values).max() > 1 else self.values
+        scaled: Floats = (values - values.min()) / (np.ptp(values) or 1)
         return scaled
 
 

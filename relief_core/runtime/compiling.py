@@ -44,7 +44,12 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def inline(function: Function) -> Function:
-    """A helper of kernels. It cannot allocate, so counts no references in their inner loops."""
-    options = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
+def helper(function: Function, inlined: bool = False) -> Function:
+    """A function that kernels call. It cannot allocate, so counts no references in their loops."""
+    options = {"forceinline": inlined, "_nrt": False, "no_cpython_wrapper": True}
     return cast(Function, numba.njit(**_OPTIONS, **options, no_cfunc_wrapper=True)(function))
+
+
+def inline(function: Function) -> Function:
+    """A `helper` that is always inlined."""
+    return helper(function, inlined=True)

@@ -4,10 +4,6 @@ from dataclasses import dataclass
 
 # Rough rates of one core. They choose queues, shard sizes and refusals, never an answer.
 SECONDS_PER_CELL = 8e-9
-SECONDS_PER_NEIGHBOUR = 3e-8
-SECONDS_PER_SCREENED_DIFFERENCE = 8e-12
-SECONDS_PER_EXACT_DIFFERENCE = 4e-11
-PAIR_OVERHEAD_IN_DIFFERENCES = 12
 
 SHARD_SECONDS = 2.0
 WORKING_BYTES = 300_000_000
@@ -22,14 +18,32 @@ class Cost:
     shareable: bool
 
 
-def nearest_seconds(n_rows: int, n_features: float, n_neighbours: int) -> float:
-    """Finding one row's nearest neighbours. With few features, a tree skips most rows."""
-    visited = min(n_rows, 500 * 1.8 ** min(n_features, 64))
-    screening = visited * (n_features + PAIR_OVERHEAD_IN_DIFFERENCES)
-    summing = min(n_neighbours, n_rows) * (1 + n_features / 100)
-    return float(screening * SECONDS_PER_SCREENED_DIFFERENCE + summing * SECONDS_PER_NEIGHBOUR)
+def scan_seconds(n_rows: float, n_features: float) -> float:
+    """Measuring one row against every other, in coarse codes."""
+    return n_rows * (n_features + 25) * 1.8e-11
+
+
+def tree_seconds(n_features: float, branches: float, leaves: float, points: float) -> float:
+    """From a tree's counts of one row's work."""
+    words = 1 + n_features / 8
+    return (branches * 20 * words + leaves * 3.5 * words + points * (25 + 5 * words)) * 1e-9
+
+
+def tree_may_help(n_rows: int, n_features: float, n_pools: int) -> bool:
+    return n_features <= 64 and n_rows / n_pools >= 2_000 * max(3, n_features - 4)
+
+
+def nearest_seconds(n_rows: int, n_features: float, n_pools: int, n_neighbours: int) -> float:
+    """Finding one row's nearest neighbours in each pool, and adding up their diffs."""
+    pool = n_rows / n_pools
+    search, neighbours = scan_seconds(pool, n_features), min(n_neighbours, pool)
+    if tree_may_help(n_rows, n_features, n_pools):
+        # As for normal features. Related ones leave fewer leaves to read.
+        leaves = min(pool / 64, 0.1 * 1.75**n_features * pool**0.3)
+        search = min(search, tree_seconds(n_features, leaves / 20, leaves, 8 * neighbours))
+    return float(n_pools * (search + 7e-7 + neighbours * (n_features + 200) * 2e-10))
 
 
 def radius_seconds(n_rows: int, n_features: float) -> float:
     """Measuring one row against every other, and summing over the near ones."""
-    return n_rows * (n_features + 2 * PAIR_OVERHEAD_IN_DIFFERENCES) * SECONDS_PER_EXACT_DIFFERENCE
+    return n_rows * (n_features + 35) * 7e-11

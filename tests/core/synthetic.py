@@ -15,6 +15,8 @@ COLUMN_KINDS = {
     "skewed": lambda random, n: random.lognormal(sigma=2, size=n),
     "tenths": lambda random, n: random.integers(0, 8, n) / 10,
     "counts": lambda random, n: random.integers(0, 5, n),
+    "percent": lambda random, n: random.integers(0, 101, n),
+    "two_clusters": lambda random, n: random.normal(size=n) + 1e3 * (np.arange(n) % 2),
     "genotype": lambda random, n: random.binomial(2, 0.3, n),
     "mostly_zero": lambda random, n: random.normal(size=n) * (random.random(n) < 0.3),
     "category": lambda random, n: random.integers(0, 4, n),
@@ -31,17 +33,20 @@ RULES = {
 }
 # Tables that each take their own path: the path, the columns, the rows, and more for `make_case`.
 LARGE = {
-    "one feature": ("tree", ["skewed"], 10_000, {}),
-    "two features with gaps": ("uint32", ["skewed", "normal"], 12_000, {"gaps": 0.01}),
-    "few features": ("tree", ["normal", "skewed", "tenths", "category"], 20_000, {}),
+    "two features": ("tree", ["skewed", "normal"], 20_000, {}),
+    "two features with gaps": ("tree", ["skewed", "normal"], 20_000, {"gaps": 0.01}),
+    "few features": ("tree", ["normal", "skewed", "tenths", "category"], 30_000, {}),
+    "few features in bytes": ("tree", ["percent"] * 3, 30_000, {}),
+    "more points than a chunk": ("uint16", ["normal"] * 30, 34_000, {}),
     "rounded": ("uint16", ["normal", "skewed"] * 80, 450, {"classes": 5}),
     "rounded with ties": ("uint16", ["tenths"] * 12, 2_000, {}),
-    "mixed with gaps": ("uint16", ["normal", "category", "counts"] * 50, 450, {"gaps": 0.1}),
-    "wide": ("uint32", ["normal", "category"] * 800, 70, {}),
-    "wide with gaps": ("uint32", ["normal", "category"] * 800, 70, {"gaps": 0.1}),
-    "genotypes": ("bits", ["genotype"] * 301, 300, {}),
-    "genotypes and categories": ("bits", ["genotype", "category"] * 150, 300, {}),
-    "genotypes with gaps": ("uint16", ["genotype"] * 301, 300, {"gaps": 0.05}),
+    "clusters": ("int32", ["two_clusters"] * 40, 900, {}),
+    "mixed with gaps": ("uint16", ["normal", "counts", "odd_codes"] * 30, 450, {"gaps": 0.1}),
+    "wide": ("uint16", ["normal", "skewed"] * 4_200, 70, {}),
+    "wide with gaps": ("uint64", ["normal", "category"] * 800, 70, {"gaps": 0.1}),
+    "genotypes": ("uint64", ["genotype"] * 301, 300, {}),
+    "genotypes and categories": ("uint64", ["genotype", "category"] * 150, 300, {}),
+    "genotypes with gaps": ("uint64", ["genotype"] * 701, 100, {"gaps": 0.05}),
     "huge tie groups": ("uint16", ["category", "genotype"], 6_000, {}),
 }
 

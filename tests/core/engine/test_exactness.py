@@ -1,5 +1,8 @@
 """Every path through the engine gives the weights of the naive oracle."""
 
+from contextlib import ExitStack
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,8 +12,10 @@ from scipy import sparse
 from sklearn.datasets import load_iris
 
 from relief_core.algorithms.sampling import draw
-from relief_core.engine import nearest
+from relief_core.data.packed import PackedMatrix
+from relief_core.engine import coding, dense, nearest, search, tree
 from relief_core.engine.nearest import NearestSearch
+from relief_core.runtime import cost
 from relief_core.runtime.run import Run
 from tests.core.synthetic import LARGE, Case, algorithms, cases, make_case
 
@@ -24,6 +29,36 @@ def assert_same(actual, expected):
 def test_every_option_agrees_with_the_oracle(case, data):
     algorithm = data.draw(algorithms(case))
     assert_same(case.weights(algorithm), case.expected(algorithm))
+
+
+# What makes a small table take a large one's path.
+FORCED = {
+    "tree": [
+        (cost, "tree_may_help", lambda *shape: True),
+        (cost, "tree_seconds", lambda *work: 0),
+        (tree, "FEWEST_POINTS_PER_PATTERN", 0),
+    ],
+    "bytes": [(dense, "FEWEST_BYTE_CELLS", 0)],
+    "bits": [(coding, "FEWEST_PACKED_FEATURES", 1)],
+    "chunks": [(nearest, "CHUNK_TILES", 1)],
+    "symmetry": [(search, "FEWEST_SYMMETRIC_BYTES", 0), (search, "POINTS_PER_SYMMETRIC_BYTE", 1e9)],
+    "finer codes": [(nearest, "FEWEST_PROBED_DIFFERENCES", 0), (nearest, "SPARE_CANDIDATES", 0)],
+}
+
+
+@settings(max_examples=250)
+@given(
+    cases() | cases(kinds=("genotype", "category", "counts")),
+    st.sampled_from(list(FORCED)),
+    st.sampled_from(["bytes", "bits", "tree"]),
+    st.data(),
+)
+def test_every_path_agrees_with_the_oracle(case, first, second, data):
+    algorithm = data.draw(algorithms(case))
+    with ExitStack() as stack:
+        for forced in FORCED[first] + FORCED[second]:
+            stack.enter_context(patch.object(*forced))
+        assert_same(case.weights(algorithm), case.expected(algorithm))
 
 
 @settings(max_examples=100)
@@ -55,7 +90,7 @@ def path_of(case):
     search = NearestSearch(prepared.space, prepared.target.classes, np.ones(10), Run())
     if search.tree is not None:
         return "tree"
-    return "bits" if search.coding.tiles.packed else search.coding.tiles.codes.dtype.name
+    return search.coding.total.sections[0].weights.dtype.name
 
 
 @pytest.mark.parametrize("name", ["relieff", "rrelieff", "multisurfstar", "murelief"])
@@ -107,3 +142,31 @@ def test_a_sparse_mean_that_rests_on_far_neighbours():
 def test_iris_matches_the_published_weights():
     case = Case(*load_iris(return_X_y=True), [False] * 4, "classification")
     assert_allclose(case.weights({"name": "relieff"}), [0.1399, 0.1226, 0.3590, 0.3754], atol=1e-3)
+
+
+@pytest.mark.parametrize("size", [1.7e308, 1e300, 1e-310, 5e-324])
+@pytest.mark.parametrize("wrap", [np.asarray, sparse.csc_array])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"outliers": "keep"},
+        {"scaling": "zscore"},
+        {"scaling": "quantile"},
+        {"missing": "impute"},
+    ],
+)
+def test_any_finite_value_scores_like_an_ordinary_one(size, wrap, options):
+    case = make_case(["genotype", "normal", "genotype"], 80, "regression", gaps=0.05)
+    case.cells[:, [0, 2]] -= 1
+    case.categorical[2], case.y = True, np.sign(case.y)
+    extreme = Case(case.cells * [size, 1, size], case.y * size, case.categorical, case.task)
+    algorithm = {"name": "rrelieff"} | options
+    assert_same(extreme.weights(algorithm, wrap=wrap), case.weights(algorithm))
+
+
+def test_packed_genotypes_stay_at_a_byte_a_cell():
+    case = make_case(["genotype"] * 400, 200, gaps=0.01)
+    weighed = case.weighing({"name": "relieff"}, wrap=PackedMatrix.of)
+    assert weighed.prepared.space.cells.itemsize == 1
+    assert_same(weighed.weights[:-1], case.expected({"name": "relieff"}))
