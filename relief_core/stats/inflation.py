@@ -76,10 +76,7 @@ class Inflation:
 
 
 def _wandering(residuals: Floats, correlations: Floats, fitted: int) -> Floats:
-    """The factor, from the autoregression of what is left of a series once steps are `fitted`.
-
-    That is an estimate, so the factor also turns Student's t into a normal score.
-    """
+    """The factor, from the autoregression of what is left of a series once steps are `fitted`."""
     n_rows = residuals.shape[1]
     variance = np.maximum((residuals**2).sum(axis=1), 1e-9)
     memory = (residuals[:, 1:] * residuals[:, :-1]).sum(axis=1) / variance
@@ -96,8 +93,7 @@ def _wandering(residuals: Floats, correlations: Floats, fitted: int) -> Floats:
     wander = np.where(surprising, slow, wander)
     freedom = np.where(surprising, np.minimum(freedom, slow_freedom), freedom)
 
-    squares = np.maximum(n_rows * correlations**2, 1e-9)
-    return np.asarray(squares / ((freedom - 0.5) * np.log1p(squares / wander / freedom)))
+    return _student_factor(n_rows * correlations**2, wander, freedom)
 
 
 def paired_factors(sample: TestedRows, ours: Floats, theirs: Floats) -> Floats:
@@ -110,9 +106,17 @@ def paired_factors(sample: TestedRows, ours: Floats, theirs: Floats) -> Floats:
     by_row = np.maximum((products**2).sum(axis=1), 1e-300)
     sums = np.add.reduceat(products, starts, axis=1)
     expected = products.mean(axis=1, keepdims=True) * np.diff(starts, append=products.shape[1])
-    disagree = ((sums - expected) ** 2).sum(axis=1) > DISAGREEMENT * by_row
+    design_effects = ((sums - expected) ** 2).sum(axis=1) / by_row
+    squares = products.sum(axis=1) ** 2 / by_row
+    by_unit = _student_factor(squares, np.maximum(design_effects, 1), max(len(starts) - 1, 1))
     factors = Inflation(sample, theirs)(ours, np.arange(len(ours)))
-    return np.asarray(np.maximum(factors, disagree * (sums**2).sum(axis=1) / by_row))
+    return np.asarray(np.maximum(factors, by_unit * (design_effects > DISAGREEMENT)))
+
+
+def _student_factor(squares: Floats, estimates: Floats, freedom: Floats | int) -> Floats:
+    """The factor that makes squared z-scores as rare as Student's t is, under estimated factors."""
+    squares = np.maximum(squares, 1e-9)
+    return np.asarray(squares / ((freedom - 0.5) * np.log1p(squares / estimates / freedom)))
 
 
 def waves(series: Floats) -> Floats:
