@@ -18,6 +18,8 @@ class Note(Model):
     """A stable name for this kind of note."""
     message: str = Field(examples=["Outliers were clipped in 'pressure'."])
     """What happened, in plain words."""
+    columns: list[str] = Field(default=[], exclude_if=lambda names: not names)
+    """With `possible_leak`, the columns to exclude."""
 
 
 class Excluded(Model):

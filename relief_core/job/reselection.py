@@ -11,15 +11,20 @@ from relief_core.selection.choice import choose
 from relief_core.selection.rules import RankedFeatures, Selection, missing_evidence
 
 
-def reselect(ranking: Ranking, selection: Selection, table: Table | None = None) -> list[str]:
-    """The features that another selection keeps. Only `max_correlation` needs the table.
-
-    Without a rule, `selection` amends the job's own. Only the job's own is pruned by Lasso.
-    """
+def amended(ranking: Ranking, selection: Selection) -> Selection:
+    """Without a rule, `selection` amends the job's own."""
     if selection.rule is None:
         selection = ranking.selection.model_copy(update=selection.model_dump(exclude_none=True))
     assert selection.rule is not None
-    selection = selection.resolved(selection.rule)
+    return selection.resolved(selection.rule)
+
+
+def reselect(ranking: Ranking, selection: Selection, table: Table | None = None) -> list[str]:
+    """The features that another selection keeps. Only `max_correlation` needs the table.
+
+    Only the job's own is pruned by Lasso.
+    """
+    selection = amended(ranking, selection)
     if selection == ranking.selection:
         return ranking.selected
     if selection.rule == "survivors" and ranking.algorithm.name != "turf":

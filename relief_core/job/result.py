@@ -155,6 +155,16 @@ class Ranking(Model):
     comparison: ComparisonResult | None = None
     """Null unless the job asked for it."""
 
+    def selecting(self, selection: Selection, selected: list[str]) -> "Ranking":
+        """This ranking under another selection, without the redundancy that its own found."""
+        kept = set(selected)
+        features = [
+            feature.model_copy(update={"selected": feature.name in kept, "redundant_with": None})
+            for feature in self.features
+        ]
+        changed = {"selection": selection, "selected": selected, "redundant_groups": []}
+        return self.model_copy(update={"features": features, **changed})
+
     def top(self, count: int) -> "Ranking":
         """This ranking with only the best `count` in each list of features; `selected` is whole."""
         shortened: dict[str, object] = {"features": self.features[:count]}

@@ -38,7 +38,7 @@ def _note(names: list[str], target_name: str) -> Note:
         f"{subject} gives '{target_name}' away. If {it_is} made from the target, or known only "
         f"afterwards, name {it} in `exclude` and score again to see what else matters."
     )
-    return Note(code="possible_leak", message=message)
+    return Note(code="possible_leak", message=message, columns=names)
 
 
 def _left_by(column: Floats, target: Floats, classes: bool) -> float:

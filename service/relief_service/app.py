@@ -21,7 +21,9 @@ from relief_service.http.offload import in_process
 from relief_service.http.openapi import publish
 from relief_service.http.prefix import Prefix
 from relief_service.http.problems import Problem, answer_with_problems
+from relief_service.http.unreached import warn_of_unreached_data
 from relief_service.http.waiting import Waiter
+from relief_service.pages.shell import ReportLinks
 from relief_service.routes import (
     alerts,
     algorithms,
@@ -76,6 +78,7 @@ def create_app(settings: Settings) -> FastAPI:
     answer_with_problems(app)
     publish(app, Problem)
     app.add_middleware(Gate, settings)
+    app.add_middleware(ReportLinks)
     app.add_middleware(Observer, registry)
     app.add_middleware(Prefix, settings.root_path)
     return app
@@ -100,7 +103,8 @@ async def _connected(
     sample = b'{"data": {"columns": ["a"], "rows": [["x"], ["y"]]}}'
     rehearse = partial(parse, TableRequest, sample, TableLimits())
     rehearse()
-    tasks = asyncio.gather(waiter.listen(), in_process(rehearse), return_exceptions=True)
+    warning = asyncio.to_thread(warn_of_unreached_data, backend)
+    tasks = asyncio.gather(waiter.listen(), in_process(rehearse), warning, return_exceptions=True)
     yield {"backend": backend, "waiter": waiter, "registry": registry}
     stop.set()
     tasks.cancel()

@@ -26,4 +26,6 @@ class Prefix:
             scope["root_path"] = self._prefix
             if not f"{scope['path']}/".startswith(f"{self._prefix}/"):
                 scope["path"] = self._prefix + scope["path"]
+            if scope["path"] == self._prefix:
+                scope["path"] += "/"
         await self._app(scope, receive, send_with_prefix)

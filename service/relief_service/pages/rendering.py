@@ -11,16 +11,20 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from relief_core.data.notes import counted
+from relief_core.reading.options import ReadOptions
 
 STATIC = Path(__file__).with_name("static")
 LONGEST_NAME = 80
 
 _STYLE = (STATIC / "report.css").read_text(encoding="utf-8")
 _STYLE_HASH = b64encode(sha256(_STYLE.encode()).digest()).decode()
-_NOTHING = "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:"
-REPORT_POLICY = f"{_NOTHING}; style-src 'sha256-{_STYLE_HASH}'"
-# `/` shows reports within itself, so it allows their style as well as its own files.
-HOME_POLICY = f"{REPORT_POLICY} 'self'; script-src 'self'; connect-src 'self'"
+_NOTHING = "default-src 'none'; form-action 'none'; img-src data:"
+REPORT_POLICY = f"{_NOTHING}; base-uri 'none'; style-src 'sha256-{_STYLE_HASH}'"
+# The application shows reports within itself, so it allows their style as well as its own files.
+APP_POLICY = (
+    f"{_NOTHING}; base-uri 'self'; style-src 'sha256-{_STYLE_HASH}' 'self'; "
+    "script-src 'self'; connect-src 'self'"
+)
 
 
 def shortened(name: str) -> str:
@@ -58,7 +62,11 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals |= {"style": Markup(_STYLE), "report_policy": REPORT_POLICY}
+_templates.globals |= {
+    "style": Markup(_STYLE),
+    "report_policy": REPORT_POLICY,
+    "read_options": ReadOptions.model_json_schema()["properties"],
+}
 _templates.filters |= {
     "counted": counted,
     "moment": moment,

@@ -7,10 +7,11 @@ from fastapi import Depends, Response
 from relief_service.http.dependencies import Caller
 from relief_service.http.offload import answer
 from relief_service.http.problems import documented
-from relief_service.pages.file_names import file_name
-from relief_service.pages.job_report import Origin, job_report
-from relief_service.pages.monitor_report import History, monitor_report, read_history
+from relief_service.pages.job.report import Origin, job_report
+from relief_service.pages.monitor.history import History, read_history
+from relief_service.pages.monitor.report import monitor_report
 from relief_service.pages.rendering import page
+from relief_service.pages.tables import file_name
 from relief_service.routes import resource
 from relief_service.routes.jobs import JobId
 from relief_service.routes.monitors import MonitorId
@@ -30,7 +31,7 @@ router.responses |= {
 
 def _origin(call: Caller, id: JobId) -> Origin:
     job = Job.of(call.backend.work.get(call.tenant, jobs.KIND, id))
-    return Origin(job.id, file_name(call, job.dataset_id), job.finished_at)
+    return Origin(job, file_name(call, job.dataset_id))
 
 
 @router.get("/jobs/{id}/report", response_class=Response, responses=documented(409))
@@ -54,5 +55,5 @@ def _history(call: Caller, id: MonitorId) -> History:
 async def get_monitor_report(
     call: Caller, history: Annotated[History, Depends(_history)]
 ) -> Response:
-    """Get a monitor's verdict, weights over time, alerts and latest 100 checks as a page."""
+    """Get a monitor's verdict, alerts, findings, and skill over time as a page."""
     return page(await answer(call.request, history.size, monitor_report, history))

@@ -94,6 +94,8 @@ Scored = Annotated[Path | None, Depends(_scored_table)]
 async def get_weights(
     call: Caller,
     result: Result,
+    selection: Chosen,
+    scored: Scored,
     top: Annotated[
         int | None, Query(ge=1, description="Only the best so many features.", examples=[10])
     ] = None,
@@ -101,9 +103,15 @@ async def get_weights(
         Literal["json", "csv"], Query(description="`csv` holds only the features.")
     ] = "json",
 ) -> Response:
-    """Get the features, best first, with their weights, significance and selection."""
-    if top is not None or format != "json":
-        result = await answer(call.request, len(result), results.weights, result, top, format)
+    """Get the features, best first, with their weights, significance and selection.
+
+    A `rule` changes what is marked as selected.
+    """
+    if top is not None or format != "json" or selection != Selection():
+        size = None if scored else len(result)
+        result = await answer(
+            call.request, size, results.weights, result, selection, scored, top, format
+        )
     if format == "json":
         return stored_json(result)
     download = {"Content-Disposition": 'attachment; filename="weights.csv"'}

@@ -3,10 +3,10 @@ import re
 import numpy as np
 import pytest
 from playwright.sync_api import expect
+from relief_service.pages.job_report import JobReport, Origin, job_report
 
 from relief_core.job.result import Feature, Ranking, SignificanceSummary
 from relief_core.selection.rules import Selection
-from relief_service.pages.job_report import JobReport, Origin, job_report
 from tests.service.pages import cases
 from tests.support.calls import MACHINES, answered, finish, random_parquet, refused, upload, weights
 

@@ -30,6 +30,10 @@ class Stored(NamedTuple):
     path: Path
 
 
+def listing(tenant: str) -> str:
+    return f"datasets:{tenant}"
+
+
 def table_file(id: str) -> str:
     """Where the table of a dataset, or the inline table of some work, is stored."""
     return f"{id}/table"
@@ -73,7 +77,7 @@ def _save(id: str, name: str, read: ReadTable, path: Path) -> tuple[bytes, bytes
 
 def add(backend: Backend, tenant: str, id: str, table: Path, dataset: bytes, notes: bytes) -> None:
     """Stores what `convert` or `join` made."""
-    update = backend.files.put(table_file(id), table) + updates.enlist(f"datasets:{tenant}", id)
+    update = backend.files.put(table_file(id), table) + updates.enlist(listing(tenant), id)
     for field, json in {"dataset": dataset, "notes": notes}.items():
         value, keep = backend.files.put_document(f"{id}/{field}.json", json)
         update += keep + updates.put(keys.DATASET + id, tenant=tenant, **{field: value})
@@ -105,7 +109,7 @@ def page(
     backend: Backend, tenant: str, limit: int, after: str | None
 ) -> tuple[list[bytes], str | None]:
     """Very wide datasets make a page shorter than `limit`."""
-    ids, last = backend.database.page(f"datasets:{tenant}", limit, after)
+    ids, last = backend.database.page(listing(tenant), limit, after)
     found, size = [], 0
     for id in ids:
         try:
@@ -131,9 +135,7 @@ def let_go(id: str, holder: str) -> Update:
 def delete(backend: Backend, tenant: str, id: str) -> None:
     check_owner(backend, tenant, id)
     gone = (
-        updates.erase(keys.DATASET + id)
-        + updates.delist(f"datasets:{tenant}", id)
-        + updates.discard(id)
+        updates.erase(keys.DATASET + id) + updates.delist(listing(tenant), id) + updates.discard(id)
     )
     if holder := backend.database.apply_if_empty(keys.HOLDERS + id, gone):
         raise Conflict(f"'{holder}' still needs this dataset. Let it finish, or delete it first.")

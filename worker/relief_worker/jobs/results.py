@@ -4,15 +4,23 @@ from pathlib import Path
 from typing import Literal
 
 from relief_core.job.reduction import reduce_table
-from relief_core.job.reselection import reselect
+from relief_core.job.reselection import amended, reselect
 from relief_core.job.result import Feature, Ranking
 from relief_core.selection.rules import Selection
 from relief_worker.datasets.export import csv_bytes, write_table
 from relief_worker.store.tables import load_table
 
 
-def weights(result: bytes, top: int | None, format: Literal["json", "csv"]) -> bytes:
+def weights(
+    result: bytes,
+    selection: Selection,
+    scored: Path | None,
+    top: int | None,
+    format: Literal["json", "csv"],
+) -> bytes:
     ranking = Ranking.model_validate_json(result)
+    if (asked := amended(ranking, selection)) != ranking.selection:
+        ranking = ranking.selecting(asked, _select(ranking, selection, scored))
     if top is not None:
         ranking = ranking.top(top)
     if format == "json":

@@ -4,9 +4,9 @@ const KEY = "relief-api-key";
 const UNREACHABLE = "The service cannot be reached. Check that it is running.";
 
 export const key = {
-  get: () => sessionStorage.getItem(KEY),
-  set: (value) => sessionStorage.setItem(KEY, value),
-  forget: () => sessionStorage.removeItem(KEY),
+  get: () => sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY),
+  set: (value, lasting) => (lasting ? localStorage : sessionStorage).setItem(KEY, value),
+  forget: () => [sessionStorage, localStorage].forEach((storage) => storage.removeItem(KEY)),
 };
 
 // The status is 0 where no answer came.
@@ -30,17 +30,15 @@ async function send(path, options = {}) {
   throw new Problem(response.status, body.detail);
 }
 
-export const get = async (path, signal) => (await send(path, { signal })).json();
-
-export async function post(path, body, signal) {
-  const headers = { "Content-Type": "application/json" };
-  return (await send(path, { method: "POST", headers, body: JSON.stringify(body), signal })).json();
+export async function call(method, path, body) {
+  const json = body !== undefined && { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const response = await send(path, { method, ...json });
+  return response.status === 204 ? null : response.json();
 }
 
-// The <article> of a page that the server rendered.
-export async function article(path, signal) {
-  const html = await (await send(path, { signal })).text();
-  return new DOMParser().parseFromString(html, "text/html").querySelector("article");
+export async function fetchView(address, signal) {
+  const html = await (await send(`views/${address}`, { signal })).text();
+  return new DOMParser().parseFromString(html, "text/html").body.firstElementChild;
 }
 
 // A plain link could not carry the key.

@@ -3,21 +3,23 @@
 import sys
 from collections import Counter
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
 from relief_core.data.notes import Note
-from relief_core.job.reselection import reselect
+from relief_core.job.reselection import amended, reselect
 from relief_core.job.result import Feature, Ranking
 from relief_core.selection.rules import Selection
 from relief_core.stats.chances import FALSE_DISCOVERY_RATE
 from relief_service.pages.charts import Axis, Plot
-from relief_service.pages.explanation import Explanation
+from relief_service.pages.job.columns import ColumnQuery
+from relief_service.pages.job.explanation import Explanation
 from relief_service.pages.rendering import render
+from relief_worker.jobs.models import Job
 from relief_worker.store.tables import load_table
 
 BEST_ROWS = 20
@@ -31,9 +33,8 @@ LONGEST_EVIDENCE = 10
 class Origin:
     """Where a ranking came from. Inline data and deleted datasets have no `file`."""
 
-    job_id: str
+    job: Job
     file: str | None
-    finished_at: datetime | None
 
 
 @dataclass(frozen=True)
@@ -128,16 +129,16 @@ class JobReport:
 
     @cached_property
     def weight_axis(self) -> Axis:
-        return Axis.of_bars(feature.weight for feature in self.rows)
+        return Axis.of_bars(feature.weight for feature in self.ranking.features)
 
     @cached_property
     def gain_axis(self) -> Axis:
-        return Axis.of_bars(feature.gain or 0 for feature in self.rows)
+        return Axis.of_bars(feature.gain or 0 for feature in self.ranking.features)
 
     @cached_property
     def evidence_axis(self) -> Axis:
         floor = self.noise_floor or 1
-        highest = max(feature.z_score or 0 for feature in self.rows)
+        highest = max(feature.z_score or 0 for feature in self.ranking.features)
         return Axis(0, min(max(highest, 1.5 * floor), LONGEST_EVIDENCE * floor))
 
     @cached_property
@@ -182,17 +183,38 @@ class JobReport:
 
 def job_report(result: bytes, origin: Origin, asked: Selection, scored: Path | None) -> str:
     """`scored` is the job's own table, which only `max_correlation` needs."""
+    return render("job.html", **_context(result, origin, asked, scored), query=None, settings=None)
+
+
+def job_view(
+    result: bytes,
+    origin: Origin,
+    asked: Selection,
+    scored: Path | None,
+    query: ColumnQuery,
+    settings: dict[str, Any] | None,
+) -> str:
+    """The report with its controls. `settings` would score the table again, if it is there."""
+    context = _context(result, origin, asked, scored)
+    return render(
+        "views/job.html",
+        **context,
+        query=query,
+        columns=query.apply(context["ranking"].features),
+        settings=settings,
+        cut=asked.model_dump(exclude_none=True),
+    )
+
+
+def _context(
+    result: bytes, origin: Origin, asked: Selection, scored: Path | None
+) -> dict[str, Any]:
     ranking = Ranking.model_validate_json(result)
     selected = reselect(ranking, asked, load_table(scored) if scored else None)
-    if asked.rule:
-        selection = asked.resolved(asked.rule)
-    else:
-        selection = ranking.selection.model_copy(update=asked.model_dump(exclude_none=True))
-    return render(
-        "job.html",
-        report=JobReport(ranking, selection, selected),
-        ranking=ranking,
-        explanation=Explanation(ranking),
-        origin=origin,
-        shares=Axis(0, 1),
-    )
+    return {
+        "report": JobReport(ranking, amended(ranking, asked), selected),
+        "ranking": ranking,
+        "explanation": Explanation(ranking),
+        "origin": origin,
+        "shares": Axis(0, 1),
+    }
