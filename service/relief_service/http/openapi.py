@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 from fastapi import FastAPI
 from pydantic import BaseModel
 
+from relief_service.http.guidance import add_guidance
+
 Schema: TypeAlias = dict[str, Any]
 
 
@@ -24,6 +26,7 @@ def publish(app: FastAPI, *extra: type[BaseModel]) -> None:
                 _simplify(field)
             examples = schema.get("examples", [{}])
             schema["examples"] = [_completed(one, schema, schemas) for one in examples]
+        add_guidance(document)
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]

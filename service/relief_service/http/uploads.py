@@ -41,9 +41,11 @@ def form_schema() -> dict[str, Any]:
         # A form has no null: a field is only left out.
         field.update(field.pop("anyOf")[0])
         del field["default"]
+    # Without an example, /docs fills a field with a made-up value such as "string", and sends it.
+    options = {name: field | {"examples": [None]} for name, field in schema["properties"].items()}
     schema |= {
         "title": "Upload",
-        "properties": {"file": file, **schema["properties"]},
+        "properties": {"file": file, **options},
         "required": ["file"],
         "examples": [{"file": "vibration;fault\n4,2;no\n5,1;yes\n", "decimal": ","}],
     }

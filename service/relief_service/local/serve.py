@@ -14,6 +14,7 @@ import httpx
 from filelock import FileLock, Timeout
 
 from relief_service.http.access import check_exposure
+from relief_service.http.guidance import SAMPLE_JOB
 from relief_service.local import redis_server
 from relief_service.local.supervisor import Supervisor, relief_command, worker_commands
 from relief_worker.errors import SetupError
@@ -21,14 +22,6 @@ from relief_worker.settings import Settings
 
 SOCKET_PATH_BYTES = 100  # the operating system's limit, less a margin
 OWN_FOLDERS = ("redis", "files", "cache", "scratch")
-SAMPLE_JOB = {
-    "target": "fault",
-    "significance": False,
-    "data": {
-        "columns": ["heat", "shift", "fault"],
-        "rows": [[61 + 3 * row, "ab"[row % 2], "yes" if row > 3 else "no"] for row in range(8)],
-    },
-}
 
 
 def run_everything(settings: Settings) -> None:

@@ -1,6 +1,7 @@
-"""Tables that are hard to show, and checks that several tests make."""
+"""Tables that are hard to show, and steps that several tests take."""
 
 import numpy as np
+import polars as pl
 
 MARKUP = '<img src=x onerror="alert(1)">&amp;</td>'
 CHINESE = "主轴轴承温度（摄氏度）"
@@ -32,6 +33,22 @@ def leaking():
 def noise(rows=200):
     values = np.random.default_rng(0).normal(size=(6, rows)).round(3)
     return inline(dict(zip("abcdey", values, strict=True)))
+
+
+def as_csv(table):
+    return pl.DataFrame(table["rows"], table["columns"], orient="row").write_csv().encode()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name, exact=True).click()
+
+
+def choose(page, content, name="table.csv"):
+    page.locator("#file").set_input_files({"name": name, "mimeType": "", "buffer": content})
 
 
 def fits_a_phone(page):

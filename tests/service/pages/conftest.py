@@ -44,6 +44,7 @@ def page(browser, service):
 
     with browser.new_context(base_url=service.url) as context:
         opened = context.new_page()
+        opened.on("dialog", lambda dialog: dialog.accept())
         opened.on("console", on_console)
         opened.on("request", on_request)
         opened.on("pageerror", lambda error: faults.append(error))
@@ -57,7 +58,7 @@ def home(page):
     page.goto("/")
     page.get_by_label("API key").fill(KEYS["acme"])
     page.get_by_role("button", name="Continue").click()
-    expect(page.locator("#start")).to_be_visible()
+    expect(page.locator("#drop")).to_be_visible()
     return page
 
 

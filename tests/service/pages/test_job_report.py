@@ -1,12 +1,14 @@
+import json
 import re
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
-from relief_service.pages.job_report import JobReport, Origin, job_report
 
 from relief_core.job.result import Feature, Ranking, SignificanceSummary
 from relief_core.selection.rules import Selection
+from relief_service.pages.job.report import JobReport, Origin, job_report
+from relief_worker.jobs.models import Job
 from tests.service.pages import cases
 from tests.support.calls import MACHINES, answered, finish, random_parquet, refused, upload, weights
 
@@ -15,6 +17,10 @@ NAMED = {"algorithm": {"name": "multisurf"}}
 
 def path_of(job):
     return f"/v1/jobs/{job['id']}"
+
+
+def origin_of(job):
+    return Origin(Job.model_validate_json(json.dumps(job)), None)
 
 
 def as_released(ranking):
@@ -84,9 +90,9 @@ def test_too_few_rows_are_not_called_noise(open_report, client):
     expect(page.locator("#weights .unclear")).to_have_count(5)
 
 
-def test_a_result_of_the_first_release_still_reads_well(ranking):
+def test_a_result_of_the_first_release_still_reads_well(ranking, machines):
     stored = as_released(ranking).model_dump_json(exclude_defaults=True).encode()
-    html = job_report(stored, Origin("job", None, None), Selection(), None)
+    html = job_report(stored, origin_of(machines), Selection(), None)
     text = " ".join(re.sub("<[^>]+>", "", html.partition("<body>")[2]).split())
     assert "speed, load and vibration matter. These 3 columns say more about fault" in text
     assert "The other 4 cannot be told from noise" in text
@@ -157,7 +163,7 @@ def test_twenty_thousand_features(open_report, client):
     assert cases.fits_a_phone(page)
 
 
-def test_a_finding_far_down_is_listed_and_a_large_selection_stays_small(ranking):
+def test_a_finding_far_down_is_listed_and_a_large_selection_stays_small(ranking, machines):
     features = [
         Feature(
             name=f"g{rank}",
@@ -174,7 +180,7 @@ def test_a_finding_far_down_is_listed_and_a_large_selection_stays_small(ranking)
     test = SignificanceSummary(tested=len(features), significant=1, z_cut=9.0)
     changes = {"features": features, "selected": ["g4321"], "significance": test}
     wide = as_released(ranking).model_copy(update=changes | {"stability": None, "comparison": None})
-    result, origin = wide.model_dump_json().encode(), Origin("job", None, None)
+    result, origin = wide.model_dump_json().encode(), origin_of(machines)
     assert '<td class="rank">4,321</td>' in job_report(result, origin, Selection(), None)
     half = job_report(result, origin, Selection(rule="top_fraction", value=0.5), None)
     assert "the cut after number 5,000" in half
@@ -197,12 +203,12 @@ def test_it_is_private_and_allows_no_script(client, stranger, service, machines)
     assert "needs `value`" in refused(client.get(path, params={"rule": "top_k"}), 422)
     with service.client() as keyless:
         refused(keyless.get(path), 401)
-        refused(keyless.get("/recent"), 401)
+        refused(keyless.get("/views/history"), 401)
 
 
 def test_openapi_has_the_reports_but_not_the_page(client):
     paths = answered(client.get("/openapi.json"))["paths"]
-    assert not {"/", "/recent"} & paths.keys()
+    assert not {"/", "/views/history"} & paths.keys()
     for kind in ("job", "monitor"):
         operation = paths[f"/v1/{kind}s/{{id}}/report"]["get"]
         assert operation["operationId"] == f"get_{kind}_report"
