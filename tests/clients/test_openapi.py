@@ -68,11 +68,18 @@ def test_every_model_and_parameter_has_an_example(document):
     assert bare == []
 
 
+def examples_of(node):
+    """A schema lists its examples. A body names them, beside its schema."""
+    if isinstance(examples := node.get("examples", ()), dict):
+        return [(node["schema"], example["value"]) for example in examples.values()]
+    return [(node, example) for example in examples]
+
+
 def test_examples_fit_their_schemas(document):
     faults = [
         f"{place}: {fault.message}"
-        for place, schema in objects(document)
-        for example in schema.get("examples", ())
+        for place, node in objects(document)
+        for schema, example in examples_of(node)
         for fault in jsonschema_rs.Draft202012Validator(
             schema | {"components": document["components"]}
         ).iter_errors(example)

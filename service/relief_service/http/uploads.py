@@ -41,8 +41,12 @@ def form_schema() -> dict[str, Any]:
         # A form has no null: a field is only left out.
         field.update(field.pop("anyOf")[0])
         del field["default"]
-    # Without an example, /docs fills a field with a made-up value such as "string", and sends it.
-    options = {name: field | {"examples": [None]} for name, field in schema["properties"].items()}
+    # Without an example, /docs fills a field with a made-up value. An empty field is not set.
+    empty: dict[str, object] = {"missing": [], "column_types": {}}
+    options = {
+        name: field | {"example": empty.get(name, "")}
+        for name, field in schema["properties"].items()
+    }
     schema |= {
         "title": "Upload",
         "properties": {"file": file, **options},

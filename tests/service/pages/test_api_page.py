@@ -6,7 +6,7 @@ from tests.support.calls import MACHINES, answered
 from tests.support.fixtures import KEYS
 
 
-def test_an_upload_and_a_job_work_as_the_page_fills_them_in(page):
+def test_an_upload_and_a_job_work_as_the_page_fills_them_in(page, client, machines):
     page.set_extra_http_headers({"Authorization": f"Bearer {KEYS['acme']}"})
     page.goto("/docs")
     for name, status in ("datasets-create_dataset", "201"), ("jobs-create_job", "202"):
@@ -19,6 +19,8 @@ def test_an_upload_and_a_job_work_as_the_page_fills_them_in(page):
         answer = operation.locator(".live-responses-table tbody")
         expect(answer).to_contain_text(status)
         expect(answer).to_contain_text('"rows": 600' if "dataset" in name else '"fault"')
+    newest = answered(client.get("/v1/datasets"))["items"][0]
+    assert newest["reading"] == answered(client.get(f"/v1/datasets/{machines}"))["reading"]
 
 
 def test_the_other_examples_work_with_the_ids_that_they_ask_for(client, machines):

@@ -12,6 +12,7 @@ def test_a_job_and_its_table_are_found_reopened_and_deleted(home, client):
 
     follow(home, "History")
     home.get_by_label("Find by target or file").fill("needle")
+    expect(home).to_have_url("/#history?search=needle")
     expect(home.locator("#jobs tr")).to_have_count(1)
     follow(home, "label")
     expect(home.locator("header")).to_contain_text("Needle.csv")

@@ -71,6 +71,7 @@ def test_it_leads_with_the_shortlist_its_effects_and_its_pairs(open_report, rank
     heights = [-dot.bounding_box()["y"] for dot in vibration.locator("circle").all()]
     assert np.corrcoef(heights, [point.target for point in effect.points])[0, 1] > 0.999
 
+    expect(page.locator(".card figcaption")).to_have_text(["How often fault is yes"] * 4)
     rates = np.ravel(ranking.pairs[0].grid.target)
     cells = page.locator("#pairs tbody td")
     expect(cells).to_have_text([f"{rate:.0%}" for rate in rates])

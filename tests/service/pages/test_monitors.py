@@ -72,7 +72,7 @@ def test_a_monitors_life_from_a_scored_file(home, client, closed_port):
     assert (saved["name"], saved["paused"]) == (NAME, True)
     assert saved["webhook_url"] == f"http://{closed_port}/hook"
     press(home, "Delete")
-    expect(home.locator("h1")).to_have_text("Monitors")
+    expect(home.locator("main h1")).to_have_text("Monitors")
     refused(client.get(path), 404)
 
 

@@ -188,6 +188,14 @@ def test_history_is_bounded_but_keeps_the_latest_verdict(watch):
     assert (verdict.expires_at - verdict.finished_at).days == 400
 
 
+def test_empty_checks_do_not_push_verdicts_out(watch, monkeypatch):
+    monkeypatch.setattr(checks, "RECENT", 2)
+    monitor = watch(settings={"max_history": 4})
+    verdicts = [monitor.check(rows(seed)).id for seed in (1, 2)]
+    idle = [monitor.check().id for _ in range(6)]
+    assert [check.id for check in reversed(monitor.checks())] == verdicts + idle[-2:]
+
+
 def test_large_checks_leave_a_short_slot_free(watch, monkeypatch):
     monkeypatch.setattr(checking, "LARGE_ROWS", 600)
     first, second, small = watch(), watch(), watch()

@@ -19,6 +19,8 @@ from relief_worker.store.work import Idempotency, Order, Work
 KIND = "check"
 PAGE_FEATURES = 200_000
 MOST_UNFINISHED = 100
+# A check that reached no verdict is kept only until this many have followed it.
+RECENT = 100
 
 
 class CheckPayload(Model):
@@ -125,9 +127,20 @@ def download_folder(id: str) -> str:
 
 def _trim(backend: Backend, record: Record) -> None:
     """Spares the latest verdict, however many idle checks have followed it."""
+    for id in backend.database.page(listing(record.id), RECENT + 1, None)[0][RECENT:]:
+        if (work := backend.work.find(id)) and work.ended and _is_empty(backend, work):
+            backend.work.delete(id)
     for id in backend.database.listed(listing(record.id), but_newest=backend.settings.max_history):
         if id != record.state.verdict_check_id and (work := backend.work.find(id)) and work.ended:
             backend.work.delete(id)
+
+
+def _is_empty(backend: Backend, work: Work) -> bool:
+    try:
+        check = shown(backend, work)
+    except FileNotFoundError:  # trimmed meanwhile
+        return False
+    return check.verdict in (None, "insufficient_data") and check.trigger != "backfill"
 
 
 def find(backend: Backend, tenant: str, monitor_id: str, id: str) -> Work:

@@ -28,6 +28,7 @@ const CLICKS = {
 };
 
 export function listen(main) {
+  addEventListener("hashchange", () => clearTimeout(typing));
   main.addEventListener("click", (event) => {
     for (const [selector, action] of Object.entries(CLICKS)) {
       const control = event.target.closest(selector);
@@ -37,6 +38,6 @@ export function listen(main) {
   main.addEventListener("input", ({ target }) => {
     if (!target.dataset.query || !target.validity.valid) return;
     clearTimeout(typing);
-    typing = setTimeout(guarded(() => target.isConnected && ask(target)), TYPING_MILLISECONDS);
+    typing = setTimeout(guarded(() => ask(target)), TYPING_MILLISECONDS);
   });
 }

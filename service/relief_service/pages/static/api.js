@@ -21,8 +21,8 @@ const authorization = () => (key.get() ? { Authorization: `Bearer ${key.get()}` 
 
 async function send(path, options = {}) {
   const headers = { ...authorization(), ...options.headers };
-  const response = await fetch(path, { ...options, headers }).catch((error) => {
-    throw error.name === "AbortError" ? error : new Problem(0);
+  const response = await fetch(path, { ...options, headers }).catch(() => {
+    throw new Problem(0);
   });
   if (response.ok) return response;
   // A proxy's error page is not JSON.
@@ -36,8 +36,8 @@ export async function call(method, path, body) {
   return response.status === 204 ? null : response.json();
 }
 
-export async function fetchView(address, signal) {
-  const html = await (await send(`views/${address}`, { signal })).text();
+export async function fetchView(address) {
+  const html = await (await send(`views/${address}`)).text();
   return new DOMParser().parseFromString(html, "text/html").body.firstElementChild;
 }
 

@@ -13,16 +13,19 @@ import { screens, show } from "./view.js";
 Object.assign(screens, { start, question, result, rows, settings });
 listen(document.querySelector("main"));
 
-$("unlock").onsubmit = guarded(() => {
+const follow = guarded(() => show());
+
+$("unlock").onsubmit = (event) => {
+  event.preventDefault();
   key.set($("key").value.trim(), $("remember").checked);
   $("unlock").reset();
-  return show();
-});
+  follow();
+};
 
 $("forget-key").onclick = () => {
   key.forget();
   location.reload();
 };
 
-window.onhashchange = guarded(() => show());
-window.onhashchange();
+window.onhashchange = follow;
+follow();

@@ -12,7 +12,7 @@ export const screens = {};
 
 let loading = new AbortController();
 let visit = new AbortController();
-let shownPath, timer, revealed;
+let shownPath, fetching, timer, revealed;
 
 export function address() {
   const [, path, query] = location.hash.match(/^#(\w[\w/]*)(?:\?(.*))?$/) ?? [];
@@ -38,9 +38,15 @@ export async function show({ quietly = false } = {}) {
   // A late answer must not replace a newer one.
   loading.abort();
   const { signal } = (loading = new AbortController());
+  $("unlock").hidden = true;
+  $("forget-key").hidden = !key.get();
   if (!quietly) main.ariaBusy = "true";
   try {
-    const view = await fetchView(`${path}?${query}`, signal);
+    // A wide table's view takes seconds, so of the changes made meanwhile only the last is sent.
+    if (path === shownPath) await fetching?.catch(() => {});
+    signal.throwIfAborted();
+    const view = await (fetching = fetchView(`${path}?${query}`));
+    signal.throwIfAborted();
     const old = main.firstElementChild;
     if (path === shownPath && old?.id === view.id) patch(old, view);
     else await enter(path, view);
@@ -50,7 +56,8 @@ export async function show({ quietly = false } = {}) {
     revealed = undefined;
     if (view.dataset.refresh && !signal.aborted) refreshIn(view.dataset.refresh);
   } catch (error) {
-    if (!signal.aborted && path !== shownPath) main.replaceChildren();
+    if (signal.aborted) return;
+    if (path !== shownPath) main.replaceChildren();
     throw error;
   } finally {
     if (!signal.aborted) main.ariaBusy = null;
@@ -62,8 +69,6 @@ async function enter(path, view) {
   visit = new AbortController();
   shownPath = path;
   main.replaceChildren(view);
-  $("unlock").hidden = true;
-  $("forget-key").hidden = !key.get();
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === `#${view.dataset.place}` ? "page" : null;
   }
