@@ -38,18 +38,14 @@ def form_schema() -> dict[str, Any]:
     schema = ReadOptions.model_json_schema()
     file = {"type": "string", "format": "binary", "description": "The table."}
     for field in schema["properties"].values():
-        # A form has no null: a field is only left out.
+        # A form has no null: a field is only left out, or empty.
         field.update(field.pop("anyOf")[0])
         del field["default"]
-    # Without an example, /docs fills a field with a made-up value. An empty field is not set.
-    empty: dict[str, object] = {"missing": [], "column_types": {}}
-    options = {
-        name: field | {"example": empty.get(name, "")}
-        for name, field in schema["properties"].items()
-    }
+        # Without an example, /docs would fill the field with a made-up value and send it.
+        field["example"] = {"array": [], "object": {}}.get(field["type"], "")
     schema |= {
         "title": "Upload",
-        "properties": {"file": file, **options},
+        "properties": {"file": file, **schema["properties"]},
         "required": ["file"],
         "examples": [{"file": "vibration;fault\n4,2;no\n5,1;yes\n", "decimal": ","}],
     }
