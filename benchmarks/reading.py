@@ -125,7 +125,7 @@ def print_speed(client: httpx.Client, folder: Path, shrink: int, repeats: int) -
         (f"500 x {columns:,}", wide, "pandas.read_csv", seconds(partial(pd.read_csv, wide), 1)),
         (f"{rows:,} x 20", tall, "a tenth of the rows", ours[short]),
     ]
-    numbers = upload_seconds(client, write_times(folder / "numbers.csv", rows, "%s"), repeats)
+    numbers = upload_seconds(client, write_times(folder / "numbers.csv", rows, "0.%s"), repeats)
     for number, format in enumerate(TIME_FORMATS):
         path = write_times(folder / f"times{number}.csv", rows, format)
         ours[path] = upload_seconds(client, path, repeats)

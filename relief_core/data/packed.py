@@ -1,6 +1,6 @@
 """Genotypes at a byte a cell, though some are missing and a few other columns stand among them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,11 +20,16 @@ class PackedMatrix:
     """The columns whose cells do not fit a byte."""
     wide: NDArray[Any]
     """Rows by those columns."""
+    rows: NDArray[np.intp] | None = None
+    """The rows of `codes` that are in use, if not all: a copy could take gigabytes."""
 
     @classmethod
     def of(cls, values: Any) -> "PackedMatrix":
+        """Any dense matrix, packed so that every row of `codes` is in use."""
         if isinstance(values, PackedMatrix):
-            return values
+            if values.rows is None:
+                return values
+            return replace(values, codes=take_rows(values.codes, values.rows), rows=None)
         if values.dtype == np.int8:
             codes, fits = np.asfortranarray(values), values.min(axis=0) != MISSING
         else:
@@ -37,11 +42,11 @@ class PackedMatrix:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.codes.shape
+        return len(self), self.codes.shape[1]
 
     @property
     def size(self) -> int:
-        return self.codes.size
+        return len(self) * self.shape[1]
 
     @property
     def flags(self) -> Any:
@@ -52,11 +57,14 @@ class PackedMatrix:
         return np.result_type(np.float32, self.wide)
 
     def __len__(self) -> int:
-        return len(self.codes)
+        return len(self.wide)
 
     def __getitem__(self, key: Any) -> NDArray[Any]:
         rows, columns = key if isinstance(key, tuple) else (key, slice(None))
-        codes, slots = self.codes[rows, columns], self.slots[columns]
+        stored = rows if self.rows is None else self.rows[rows]
+        if stored is not rows and isinstance(rows, slice) and np.ndim(columns):
+            stored = stored[:, None]
+        codes, slots = self.codes[stored, columns], self.slots[columns]
         cells = np.array(codes, self.dtype)
         np.copyto(cells, np.nan, where=codes == MISSING)
         if isinstance(columns, slice):
@@ -79,7 +87,8 @@ class PackedMatrix:
 def take_rows(values: Any, rows: NDArray[np.intp]) -> Any:
     """Some rows of any matrix. A packed one stays packed, and a column-major one stays so."""
     if isinstance(values, PackedMatrix):
-        return PackedMatrix(take_rows(values.codes, rows), values.wide_positions, values.wide[rows])
+        in_use = np.arange(len(values)) if values.rows is None else values.rows
+        return replace(values, wide=values.wide[rows], rows=in_use[rows])
     if isinstance(values, np.ndarray) and values.flags.f_contiguous:
         return np.take(values.T, np.arange(len(values))[rows], axis=1).T
     return values[rows]
@@ -90,4 +99,4 @@ def take_columns(values: Any, positions: NDArray[np.intp]) -> Any:
         return values[:, positions]
     slots = values.slots[positions]
     wide = values.wide[:, slots[slots >= 0]]
-    return PackedMatrix(values.codes.T[positions].T, np.flatnonzero(slots >= 0), wide)
+    return PackedMatrix(values.codes.T[positions].T, np.flatnonzero(slots >= 0), wide, values.rows)

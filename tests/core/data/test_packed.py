@@ -19,6 +19,10 @@ PACKED = PackedMatrix.of(VALUES)
 )
 def test_indexes_like_the_array(key):
     assert_array_equal(PACKED[key], VALUES[key], strict=True)
+    some = take_rows(take_rows(PACKED, np.array([2, 0, 1, 1])), np.array([3, 0, 1]))
+    assert some.codes is PACKED.codes
+    for matrix in (some, PackedMatrix.of(some)):
+        assert_array_equal(matrix[key], VALUES[[1, 2, 0]][key], strict=True)
 
 
 def test_a_part_stays_packed():

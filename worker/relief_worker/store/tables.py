@@ -74,7 +74,7 @@ def load_table(path: Path) -> Table:
 def _matrix_parts(values: Any) -> dict[str, Any]:
     if isinstance(values, PackedMatrix):
         return {
-            "values": pa.array(values.codes.ravel(order="F")),
+            "values": pa.array(PackedMatrix.of(values).codes.ravel(order="F")),
             "wide_positions": pa.array(values.wide_positions),
             "wide": pa.array(values.wide.ravel(order="F")),
         }
