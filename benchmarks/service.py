@@ -208,6 +208,7 @@ def kills(setup: Setup) -> Iterator[Row]:
 
 def mixed(setup: Setup) -> Iterator[Row]:
     """One tenant keeps a long line, one sends large tables, one has small jobs and a monitor."""
+    kills: list[float] = []
     names, stop = ("line", "bulk", "plant"), Event()
     victims = ["pool child", "worker", "Redis", "api", "beat", "pool child"][: setup.size(6, 2)]
 
@@ -239,8 +240,9 @@ def mixed(setup: Setup) -> Iterator[Row]:
             time.sleep(setup.size(15, 2))
             service.wait_for(service.is_ready)
             family(service)[victim][0].kill()
+            kills.append(time.perf_counter())
         stop.set()
-        _, downloads, times, unchecked = (future.result() for future in running)
+        _, downloads, spans, unchecked = (future.result() for future in running)
         once = all(tenant.has_each_job_once() for tenant in tenants)
         endings = metrics(plant.client)["relief_work_ended_total", "job", "succeeded"] - 1
     count = sum(len(tenant.jobs) for tenant in tenants)
@@ -250,9 +252,21 @@ def mixed(setup: Setup) -> Iterator[Row]:
     measured += f"{unchecked.count(0)} of {len(unchecked)} batches checked once"
     exact = once and endings == count and all(downloads) and not any(unchecked)
     yield Row(what, measured, "nothing lost or doubled", exact)
-    slow = float(np.percentile(times, 99))
-    what = f"Meanwhile, 99th percentile of {len(times):,} small jobs sent one after another"
-    yield Row(what, f"{slow * 1000:.0f} ms; the slowest {max(times):.1f} s", "under 1 s", slow < 1)
+    # A kill delays the job under way, by a restart or a lease, or else the next.
+    hit = {next((at for at, (_, end) in enumerate(spans) if end > kill), -1) for kill in kills}
+    spared = [span for at, span in enumerate(spans) if at not in hit and at - 1 not in hit]
+    for what, some in {
+        "small jobs sent one after another": spans,
+        "that met no kill": spared,
+    }.items():
+        slow, slowest = np.percentile([end - start for start, end in some] or [np.nan], [99, 100])
+        measured = f"{slow * 1000:,.0f} ms; the slowest {slowest:.1f} s"
+        yield Row(
+            f"Meanwhile, 99th percentile of {len(some):,} {what}",
+            measured,
+            "under 1 s",
+            bool(slow < 1),
+        )
 
 
 def turns(setup: Setup) -> Iterator[Row]:

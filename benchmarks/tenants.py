@@ -66,10 +66,10 @@ class Tenant:
         self.wait(job)
         return self.call("GET", f"{job}/table").text.count("\n") == rows + 1
 
-    def time_a_small_job(self) -> float:
+    def time_a_small_job(self) -> tuple[float, float]:
         start = time.perf_counter()
         self.wait(self.submit(self.small))
-        return time.perf_counter() - start
+        return start, time.perf_counter()
 
     def push_and_check(self, monitor: str) -> int:
         """The rows that were pushed, less those that the check took."""

@@ -89,3 +89,4 @@ def test_a_damaged_shard_is_computed_again(cluster, start):
     eventually(lambda: len(cluster.journal(job, "shards")) == 3)
     flip(*cluster.api.data_dir.glob(f"files/{job['id']}/shards/*"))
     assert finish(cluster, job) == undisturbed
+    assert [shard for _, shard, _ in cluster.journal(job, "shards")].count(0) > 1

@@ -18,7 +18,9 @@ def test_the_page_lists_exactly_the_settings():
 def test_the_page_lists_exactly_the_metrics(client):
     served = re.findall(r"^# TYPE (relief_\w+)", client.get("/metrics").text, re.MULTILINE)
     own = {name for name in served if not name.endswith("_created")}
-    assert set(re.findall(r"`(relief_\w+)`", PAGE)) == own
+    of_monitors = (ROOT / "docs" / "monitoring.md").read_text("utf-8")
+    listed = re.findall(r"`(relief_\w+)`", PAGE) + re.findall(r"`(relief_monitor_\w+)", of_monitors)
+    assert set(listed) == own
 
 
 def test_the_page_names_the_stored_format():

@@ -15,7 +15,7 @@ from relief_service.pages.tables import file_name
 from relief_service.routes import resource
 from relief_service.routes.jobs import JobId
 from relief_service.routes.monitors import MonitorId
-from relief_service.routes.results import Chosen, Result, Scored
+from relief_service.routes.results import Chosen, Result, ScoredTable
 from relief_worker.jobs import lifecycle as jobs
 from relief_worker.jobs.models import Job
 
@@ -40,7 +40,7 @@ async def get_job_report(
     result: Result,
     origin: Annotated[Origin, Depends(_origin)],
     selection: Chosen,
-    scored: Scored,
+    scored: ScoredTable,
 ) -> Response:
     """Get a job's answer as a page to read or send on. A `rule` moves the cut."""
     size = None if scored else len(result)

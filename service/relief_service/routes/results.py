@@ -83,7 +83,7 @@ def _source_table(
     return call.backend.files.path(datasets.table_file(dataset_id))
 
 
-Scored = Annotated[Path | None, Depends(_scored_table)]
+ScoredTable = Annotated[Path | None, Depends(_scored_table)]
 
 
 @router.get(
@@ -120,7 +120,7 @@ async def get_weights(
 
 @router.get("/selection")
 async def get_selection(
-    call: Caller, result: Result, selection: Chosen, scored: Scored
+    call: Caller, result: Result, selection: Chosen, scored: ScoredTable
 ) -> Selected:
     """Select by another rule, without scoring again. With no parameters, the job's selection."""
     size = None if scored else len(result)
@@ -147,7 +147,7 @@ async def get_table(
     call: Caller,
     result: Result,
     selection: Chosen,
-    scored: Scored,
+    scored: ScoredTable,
     source: Annotated[Path, Depends(_source_table)],
     scratch: Scratch,
     weighted: Annotated[

@@ -26,6 +26,7 @@ def run_beat(backend: Backend) -> None:
         signal.signal(ending, lambda *_: stop.set())
     # Each has a thread of its own, so a slow one delays no other. Each must be safe to run twice.
     chores: list[Callable[[], None]] = [
+        backend.database.check_rights,
         backend.database.check_format,
         partial(announce, backend, "beat", new_node()),
         backend.work.reclaim_lapsed,

@@ -65,6 +65,7 @@ class Database:
 
     def __init__(self, url: str) -> None:
         self._url = url
+        self._has_rights = False
         pool = ConnectionPool(**pool_options(url), decode_responses=True)
         pool.connection_class(**pool.connection_kwargs)  # refuses an unknown option now
         self._redis: Any = Redis.from_pool(pool)
@@ -180,11 +181,13 @@ class Database:
                     yield message["data"]
 
     def check_rights(self) -> None:
-        if denied := self._denied(rights.ELSEWHERE + rights.IN_SCRIPTS):
+        """Until it has passed once, since its calls show as errors in Redis's statistics."""
+        if not self._has_rights and (denied := self._denied(rights.ELSEWHERE + rights.IN_SCRIPTS)):
             raise SetupError(
                 f"The user in RELIEF_REDIS_URL may not call {', '.join(denied[:5])}. "
                 "Give it the ACL rules: ~relief:* &relief:* +@all"
             )
+        self._has_rights = True
 
     def may_announce(self) -> bool:
         return not self._denied([f"PUBLISH {keys.ENDED} -"])
