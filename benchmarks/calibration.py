@@ -23,7 +23,7 @@ from relief_core.job.result import Ranking
 from relief_core.job.steps import score
 from relief_core.runtime.run import Run, all_cores
 from relief_core.stats.dependence import find_dependence
-from relief_core.stats.pairs import Pairs
+from relief_core.stats.pairs import PairScan
 from relief_core.stats.significance import assess
 
 COST_SHAPES = [(569, 30), (5_000, 200), (20_000, 50), (100_000, 15), (1_000_000, 15)]
@@ -115,7 +115,7 @@ def cost_rows(shrink: int, run: Run) -> Iterator[list[str]]:
         times = []
         for _ in range(3):
             start = time.perf_counter()
-            assess(prepared, find_dependence(prepared), Pairs(), run)
+            assess(prepared, find_dependence(prepared), PairScan(), run)
             times.append(time.perf_counter() - start)
         yield [f"{size[0]:,} x {shape[1]:,}", f"{min(times) * 1e3:,.1f}"]
 

@@ -16,7 +16,7 @@ from relief_core.selection.gain import Gains
 from relief_core.selection.rules import RankedFeatures, Selection, shares_of
 from relief_core.stats.chances import FALSE_DISCOVERY_RATE
 from relief_core.stats.dependence import Dependence
-from relief_core.stats.pairs import Pairs
+from relief_core.stats.pairs import PairScan
 from relief_core.stats.significance import Significance
 
 
@@ -26,7 +26,7 @@ class Scored:
 
     weighed: ColumnWeights
     dependence: Dependence
-    pairs: Pairs
+    pairs: PairScan
     significance: Significance | None
     gains: Gains | None
     ranked: RankedFeatures

@@ -13,7 +13,7 @@ from relief_core.selection.ranking import RankBy
 from relief_core.selection.rules import Selection
 from relief_core.stats.pairs.grid import Pair
 from relief_core.stats.significance import Evidence
-from relief_core.stats.significance.verdicts import Verdict
+from relief_core.stats.significance.verdicts import FeatureVerdict
 
 _FEATURE: JsonValue = {
     "name": "tenure",
@@ -65,7 +65,7 @@ class Feature(Model):
     """The shortlisted feature of which it is all but a copy."""
     effect: Effect | None = None
     """Which way the target goes as it does. Given for the best features that have a clear one."""
-    verdict: Verdict | None = None
+    verdict: FeatureVerdict | None = None
     """`related` has a q-value of at most 0.05. Of the others, it is `noise` where the rows would
     have shown a moderate effect, and `unclear` where they cannot tell. Null without the test."""
     evidence: Evidence | None = None

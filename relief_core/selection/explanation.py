@@ -10,7 +10,7 @@ from relief_core.runtime.run import Run
 from relief_core.selection.effects import Effect, find_effect
 from relief_core.selection.gain import Gains
 from relief_core.selection.leaks import find_leaks
-from relief_core.stats.pairs import Pairs
+from relief_core.stats.pairs import PairScan
 
 # Beside the shortlist, this many of the best features are described.
 DESCRIBED = 10
@@ -33,7 +33,7 @@ class Explanation:
 
 
 def explain(
-    prepared: Prepared, gains: Gains | None, pairs: Pairs, target_name: str, run: Run
+    prepared: Prepared, gains: Gains | None, pairs: PairScan, target_name: str, run: Run
 ) -> Explanation:
     """There are no `gains` where every feature is constant."""
     if gains is None:

@@ -91,9 +91,9 @@ def responses(prepared: Prepared, rows: Indices, most: int) -> tuple[Floats, Ind
 def _curve(column: Floats, knots: int) -> list[Floats]:
     """The value, its square, and a broken line in the rank whose knots crowd toward the ends."""
     ranks = np.nan_to_num(rank_cells(column))
-    places = (1 - np.cos(np.pi * np.arange(knots) / knots)) / 2
+    positions = (1 - np.cos(np.pi * np.arange(knots) / knots)) / 2
     values = np.nan_to_num(column)
-    return [values, *[values**2] * (knots > 1), *np.maximum(ranks - places[:, None], 0)]
+    return [values, *[values**2] * (knots > 1), *np.maximum(ranks - positions[:, None], 0)]
 
 
 def _orthonormal(terms: list[Floats]) -> Floats:

@@ -14,7 +14,7 @@ from relief_core.stats.dependence import Dependence
 class TestedRows:
     """`rows` are laid out unit by unit: single rows or groups at random, blocks of time in order.
 
-    `unit_starts` are the places in `rows` at which each unit begins.
+    `unit_starts` are the positions in `rows` at which each unit begins.
     """
 
     rows: Indices
@@ -27,7 +27,7 @@ class TestedRows:
         return self.grouped or self.ordered
 
     @property
-    def strangers(self) -> Indices:
+    def independent(self) -> Indices:
         """For each place, how many of the rows before it are independent of it."""
         starts = self.unit_starts
         sizes = np.diff(starts, append=len(self.rows))

@@ -30,15 +30,15 @@ _ERRORS_ABOVE_CHANCE = 4
 
 @dataclass(frozen=True)
 class _Judge:
-    """Scores predictions as the rows' summed gain over their summed worth.
+    """Scores predictions as the rows' summed gain over their summed weight.
 
-    For balanced accuracy a row is worth one over the size of its class, and gains that if it is
-    right. For R² it is worth its squared deviation, and gains that less its squared error.
+    For balanced accuracy a row weighs one over the size of its class, and gains that if it is
+    right. For R² it weighs its squared deviation, and gains that less its squared error.
     """
 
     study: Study
     target: Floats
-    worth: Floats
+    weights: Floats
     chance: float
 
     @classmethod
@@ -52,17 +52,17 @@ class _Judge:
     def gains(self, rows: Indices, predicted: Floats | None) -> Floats:
         """Without a prediction, what guessing would gain."""
         if predicted is None:
-            return self.worth[rows] * self.chance
+            return self.weights[rows] * self.chance
         if self.study.has_classes:
-            return self.worth[rows] * np.equal(predicted, self.target[rows])
-        return self.worth[rows] - (predicted - self.target[rows]) ** 2
+            return self.weights[rows] * np.equal(predicted, self.target[rows])
+        return self.weights[rows] - (predicted - self.target[rows]) ** 2
 
     def score(self, n_features: float, gains: Floats, rows: Indices) -> Score:
         """The error is that of a ratio of sums over independent units."""
-        worth = self.worth[rows].sum() or 1.0
-        mean = gains[rows].sum() / worth
-        residuals = np.bincount(self.study.units[rows], (gains - mean * self.worth)[rows])
-        error = np.linalg.norm(residuals) / worth
+        total = self.weights[rows].sum() or 1.0
+        mean = gains[rows].sum() / total
+        residuals = np.bincount(self.study.units[rows], (gains - mean * self.weights)[rows])
+        error = np.linalg.norm(residuals) / total
         return Score(n_features=float(n_features), mean=float(mean), standard_error=float(error))
 
     def curve(self, sizes: list[int], gains: Floats, rows: Indices) -> list[Score]:

@@ -25,7 +25,7 @@ from relief_core.reading.options import Reading
 from relief_core.reading.raw import RawTable, Texts
 from relief_core.reading.rules import missing, names
 
-Member: TypeAlias = Path | ZipPath
+StudyFile: TypeAlias = Path | ZipPath
 
 SAMPLE_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 _IDS, _SEX, _PHENOTYPE = 4, 4, 5
@@ -82,7 +82,7 @@ def parse_raw(source: InputFile) -> RawTable:
     )
 
 
-def _read(bed: Member, bim: Member, fam: Member, limits: TableLimits) -> RawTable:
+def _read(bed: StudyFile, bim: StudyFile, fam: StudyFile, limits: TableLimits) -> RawTable:
     variants, samples = [], []
     for chromosome, name, _, position, first, second in _lines(bim):
         variants.append(f"{chromosome}:{position}:{first}:{second}" if name == "." else name)
@@ -113,7 +113,7 @@ def _read(bed: Member, bim: Member, fam: Member, limits: TableLimits) -> RawTabl
     return _as_study(raw, raw.reading)
 
 
-def _lines(member: Member) -> Iterator[list[str]]:
+def _lines(member: StudyFile) -> Iterator[list[str]]:
     """The six cells of each line of a .bim or a .fam."""
     if not member.exists():
         raise InputError(f"{quoted(member.name)} is missing. Put it beside the .bed.")

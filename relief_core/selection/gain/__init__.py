@@ -26,7 +26,7 @@ from relief_core.selection.gain.rows import FOLDS, MOST_ROWS, choose_rows
 from relief_core.selection.gain.shortlist import Shortlist, explained_by, find_shortlist, gains_of
 from relief_core.selection.gain.stand_ins import find_stand_ins
 from relief_core.stats.dependence import Dependence
-from relief_core.stats.pairs import Pairs
+from relief_core.stats.pairs import PairScan
 
 RANKED_BY_SEARCH = 10
 
@@ -94,7 +94,7 @@ def rank_by_gain(
     prepared: Prepared,
     dependence: Dependence,
     weights: Floats,
-    pairs: Pairs,
+    pairs: PairScan,
     run: Run,
     z_scores: Floats | None = None,
     searched: int = RANKED_BY_SEARCH,

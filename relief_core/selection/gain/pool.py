@@ -14,7 +14,7 @@ from relief_core.selection.gain.evidence import evidence, smoothers_of
 from relief_core.selection.gain.forward import Leads
 from relief_core.selection.gain.rows import GainRows
 from relief_core.selection.gain.sets import standardised
-from relief_core.stats.pairs import Pairs
+from relief_core.stats.pairs import PairScan
 
 SEARCHED_FEATURES = 256
 SEEDED_PAIRS = 8
@@ -63,7 +63,7 @@ def own_evidence(space: Space, features: Indices, rows: GainRows, run: Run) -> F
 
 
 def choose_pool(
-    prepared: Prepared, rows: GainRows, weights: Floats, alone: Floats, pairs: Pairs
+    prepared: Prepared, rows: GainRows, weights: Floats, alone: Floats, pairs: PairScan
 ) -> Pool:
     """The best pairs, and then by turns the heaviest features and the best `alone`."""
     name_of, paired = prepared.names.__getitem__, pairs.features[:SEEDED_PAIRS]

@@ -58,9 +58,9 @@ class Dependence:
         """
         if self.groups is not None:
             return np.unique(self.groups, return_inverse=True)[1]
-        places = np.empty_like(self.originals)
-        places[self.in_time_order(self.distinct)] = np.arange(len(self.distinct))
-        return places[self.originals] // self.block_length
+        positions = np.empty_like(self.originals)
+        positions[self.in_time_order(self.distinct)] = np.arange(len(self.distinct))
+        return positions[self.originals] // self.block_length
 
     def in_time_order(self, rows: Indices) -> Indices:
         return np.sort(rows) if self.moments is None else rows[self.moments[rows].argsort()]

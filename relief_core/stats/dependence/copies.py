@@ -26,31 +26,35 @@ def find_originals(prepared: Prepared, groups: Indices | None) -> Indices:
     everyone, labels = np.arange(prepared.space.n_rows), prepared.target.values
     if groups is not None:
         labels = np.unique(labels + 1j * groups, return_inverse=True)[1].astype(np.float64)
-    twins = prepared.space.first_duplicates(labels)
-    if twins is None or not FEWEST_PATTERNS <= len(counts := _counts(twins)) < len(twins):
+    duplicates = prepared.space.first_duplicates(labels)
+    if duplicates is None or not FEWEST_PATTERNS <= len(counts := _counts(duplicates)) < len(
+        duplicates
+    ):
         return everyone
     # Equal counts are a designed experiment, or else `_by_chance` will see the copies.
     copies = int(np.gcd.reduce(counts)) if counts.min() < counts.max() else 1
     if copies > 1:
-        return _deal(twins, copies)
+        return _deal(duplicates, copies)
     if _by_chance(prepared.space, labels):
         return everyone
-    return np.where(_equal_for_lack_of_cells(prepared.space, twins != everyone), everyone, twins)
+    return np.where(
+        _equal_for_lack_of_cells(prepared.space, duplicates != everyone), everyone, duplicates
+    )
 
 
 def find_replicates(space: Space, rows: Indices) -> Indices | None:
     """Groups of rows with the same features and different targets, if most `rows` are in one."""
     no_labels = np.zeros(space.n_rows)
-    twins = space.first_duplicates(no_labels)
-    if twins is None:
+    duplicates = space.first_duplicates(no_labels)
+    if duplicates is None:
         return None
-    counts = _counts(twins[rows])
+    counts = _counts(duplicates[rows])
     # One large pattern is a common value, such as all zeros.
     if not FEWEST_PATTERNS <= len(counts) <= len(rows) / 1.5 or counts.max() > len(rows) / 5:
         return None
     agreement = _agreement(_hash_variables(space.dense(_some_rows(space))))
     unlikely = space.n_rows * np.prod(agreement) < MOST_CHANCE_REPLICATES
-    return twins if unlikely and not _by_chance(space, no_labels) else None
+    return duplicates if unlikely and not _by_chance(space, no_labels) else None
 
 
 def _equal_for_lack_of_cells(space: Space, repeats: Flags) -> Flags:
@@ -68,14 +72,14 @@ def _equal_for_lack_of_cells(space: Space, repeats: Flags) -> Flags:
     return flags
 
 
-def _counts(twins: Indices) -> Indices:
-    counts = np.bincount(twins)
+def _counts(duplicates: Indices) -> Indices:
+    counts = np.bincount(duplicates)
     return counts[counts > 0]
 
 
-def _deal(twins: Indices, copies: int) -> Indices:
+def _deal(duplicates: Indices, copies: int) -> Indices:
     """Every pattern occurs a multiple of `copies` times, so the whole table was repeated."""
-    together = np.argsort(twins, kind="stable")
+    together = np.argsort(duplicates, kind="stable")
     originals = np.empty_like(together)
     originals[together] = np.repeat(together[::copies], copies)
     return originals
@@ -109,9 +113,9 @@ def _agreement(hashes: Fingerprints) -> Floats:
 
 def _equal_pairs(hashes: Fingerprints) -> Floats:
     ordered = np.sort(hashes, axis=0)
-    places = np.arange(1, len(ordered))[:, None]
-    starts = np.maximum.accumulate(places * (ordered[1:] != ordered[:-1]), axis=0)
-    return np.asarray((places - starts).sum(axis=0), dtype=np.float64)
+    positions = np.arange(1, len(ordered))[:, None]
+    starts = np.maximum.accumulate(positions * (ordered[1:] != ordered[:-1]), axis=0)
+    return np.asarray((positions - starts).sum(axis=0), dtype=np.float64)
 
 
 @kernel

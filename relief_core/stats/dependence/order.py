@@ -29,19 +29,19 @@ LAGS_PER_BLOCK = 4
 
 @dataclass(frozen=True)
 class _Anchors:
-    """Rows spread over the file, at `places` in `rows`, to compare with rows further on."""
+    """Rows spread over the file, at `positions` in `rows`, to compare with rows further on."""
 
     space: Space
     rows: Indices
     strata: Indices
-    places: Indices
+    positions: Indices
     cells: Floats
 
     def diffs(self, lag: int, keys: Indices | None = None) -> Floats:
         """Each feature's diff to the row `lag` later. NaN if they differ in stratum or a key."""
-        later = np.minimum(self.places + lag, len(self.rows) - 1)
+        later = np.minimum(self.positions + lag, len(self.rows) - 1)
         steps = self.space.dense(self.rows[later]) - self.cells
-        apart = (self.strata[later] != self.strata[self.places]) | (later < self.places + lag)
+        apart = (self.strata[later] != self.strata[self.positions]) | (later < self.positions + lag)
         if keys is not None:
             apart |= steps[:, keys].any(axis=1)
         steps[apart] = np.nan
@@ -60,7 +60,7 @@ def find_block_length(prepared: Prepared, rows: Indices, series: Indices) -> int
     if by_target and target.task == "classification":
         series = series * len(target.labels) + target.classes[rows]
     anchors = _anchors(prepared.space, rows, series)
-    inside = np.diff(series[anchors.places]) == 0
+    inside = np.diff(series[anchors.positions]) == 0
     sorting = find_sorting(anchors.cells, anchors.space.features.categorical, inside)
     alike = _alike(anchors, sorting, longest, by_target and target.task == "regression")
     if not alike.any():
@@ -73,8 +73,8 @@ def _anchors(space: Space, rows: Indices, strata: Indices) -> _Anchors:
         space = space.select(np.linspace(0, space.n_features - 1, SAMPLE_FEATURES).astype(np.intp))
     size = min(SAMPLE_ROWS, SAMPLE_CELLS // space.n_features)
     # Even spacing could fall in step with a period of the file.
-    places = some_rows(len(rows), size)
-    return _Anchors(space, rows, strata, places, space.dense(rows[places]))
+    positions = some_rows(len(rows), size)
+    return _Anchors(space, rows, strata, positions, space.dense(rows[positions]))
 
 
 def _alike(anchors: _Anchors, sorting: Sorting, longest: int, by_amount: bool) -> Flags:

@@ -41,7 +41,7 @@ MOST_REPORTED, MOST_DRAWN = 100, 10
 
 
 @dataclass(frozen=True)
-class Pairs:
+class PairScan:
     """The best of the pairs `scanned`, best first, whether significant or not.
 
     `features` has a row of two indices into `prepared.columns` for each.
@@ -70,13 +70,15 @@ def scan_seconds(n_rows: int, n_features: int, scope: Scope) -> float:
     return seconds if scope == "all" or seconds <= AUTO_SECONDS else 0.0
 
 
-def find_pairs(prepared: Prepared, dependence: Dependence, scope: Scope | None, run: Run) -> Pairs:
+def find_pairs(
+    prepared: Prepared, dependence: Dependence, scope: Scope | None, run: Run
+) -> PairScan:
     count, n_rows = prepared.space.n_features, len(dependence.distinct)
     if scope is None or count < 2 or n_rows < FEWEST_ROWS:
-        return Pairs()
+        return PairScan()
     scanned = count * (count - 1) // 2
     if not scan_seconds(n_rows, count, scope):
-        return Pairs(notes=[_not_scanned(n_rows, count)])
+        return PairScan(notes=[_not_scanned(n_rows, count)])
 
     sample = draw(prepared, dependence, MOST_ROWS)
     bins = cut_bins(prepared.space, sample.rows, run.part(0, 0.05))
@@ -92,7 +94,7 @@ def find_pairs(prepared: Prepared, dependence: Dependence, scope: Scope | None, 
         strata = _strata(prepared, sample.rows, series[0])
         candidates = best_pairs(bins, prepared.categorical, strata, keep, run.part(0.05, 0.95))
     if not len(candidates):
-        return Pairs(scanned)
+        return PairScan(scanned)
 
     def test(batch: Indices) -> Floats:
         return _test(prepared, sample, bins, series, fixed, batch)
@@ -120,7 +122,7 @@ def find_pairs(prepared: Prepared, dependence: Dependence, scope: Scope | None, 
         names = [prepared.names[feature] for feature in features.tolist()]
         z_score, q_value = float(z_scores[at]), float(q_values[at])
         reported.append(Pair(features=names, z_score=z_score, q_value=q_value, grid=grid))
-    return Pairs(scanned, candidates, log_p, reported)
+    return PairScan(scanned, candidates, log_p, reported)
 
 
 def _strata(prepared: Prepared, rows: Indices, response: Floats) -> list[Indices]:
@@ -129,8 +131,8 @@ def _strata(prepared: Prepared, rows: Indices, response: Floats) -> list[Indices
         order, third = np.argsort(response, kind="stable"), len(rows) // 3
         return [order[:third], order[-third:]]
     classes = prepared.target.classes[rows]
-    places = np.argsort(-np.bincount(classes), kind="stable").argsort()
-    codes = np.minimum(places, MOST_CLASSES - 1)[classes]
+    positions = np.argsort(-np.bincount(classes), kind="stable").argsort()
+    codes = np.minimum(positions, MOST_CLASSES - 1)[classes]
     return [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
 
 

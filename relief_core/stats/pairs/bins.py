@@ -46,8 +46,8 @@ def cut_bins(space: Space, rows: Indices, run: Run) -> Bins:
 
 
 def _by_frequency(levels: Levels) -> Indices:
-    places = np.argsort(-levels.counts, axis=1, kind="stable").argsort(axis=1)
-    return np.asarray(np.minimum(places, MOST_BINS - 1))
+    positions = np.argsort(-levels.counts, axis=1, kind="stable").argsort(axis=1)
+    return np.asarray(np.minimum(positions, MOST_BINS - 1))
 
 
 def _by_rank(levels: Levels, n_bins: int) -> Indices:

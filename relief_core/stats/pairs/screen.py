@@ -38,7 +38,7 @@ def screening_seconds(n_rows: int, n_features: int) -> float:
 def best_pairs(
     bins: Bins, categorical: Flags, strata: list[Indices], keep: int, run: Run
 ) -> Indices:
-    """At most `keep` pairs of features, the lower first. `strata` lists places among the rows."""
+    """At most `keep` pairs of features, the lower first. `strata` holds positions in the rows."""
     owners, flags = _views(bins, categorical)
     views = pack(bins.codes, owners, flags, strata)
     # A tile meets only those after it, so each is dealt out with its mirror image.
@@ -116,12 +116,12 @@ def _views(bins: Bins, categorical: Flags) -> tuple[Indices, NDArray[np.uint8]]:
     A number has one view, its thirds. A category has one for every two levels after the commonest.
     The largest part is the one in neither set, and so takes the missing cells too.
     """
-    widths, places = bins.widths, np.arange(MOST_BINS)
+    widths, positions = bins.widths, np.arange(MOST_BINS)
     counts = np.where(categorical, np.maximum(widths // 2, 1), 1)
     owners = np.arange(len(widths)).repeat(counts)
     turns = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
-    levels = places - 2 * turns[:, None]
-    thirds = np.where(widths[:, None] <= 3, places, 3 * mid_ranks(bins.counts)).astype(np.intp)
+    levels = positions - 2 * turns[:, None]
+    thirds = np.where(widths[:, None] <= 3, positions, 3 * mid_ranks(bins.counts)).astype(np.intp)
     thirds = np.minimum(thirds, 2)
     sizes = (bins.counts[:, None] @ (thirds[:, :, None] == np.arange(3)))[:, 0]
     thirds = (thirds - sizes.argmax(axis=1, keepdims=True)) % 3

@@ -25,7 +25,7 @@ from relief_core.stats.chances import (
 )
 from relief_core.stats.covariates import MOST_ADJUSTED_ROWS
 from relief_core.stats.dependence import Dependence
-from relief_core.stats.pairs import Pairs
+from relief_core.stats.pairs import PairScan
 from relief_core.stats.sample import draw
 from relief_core.stats.significance.local import local_test
 from relief_core.stats.significance.marginal import Marginal, marginal_test
@@ -50,7 +50,7 @@ STEPPED_SHARE = 0.05
 class Significance:
     """The arrays are aligned with `prepared.columns`, and hold no NaN.
 
-    `verdicts` holds a `Verdict` for each feature, and `evidence` the strongest `Evidence` for a
+    `verdicts` holds a `FeatureVerdict` for each feature, and `evidence` the strongest `Evidence` for a
     related one, or else None.
     """
 
@@ -76,7 +76,7 @@ class Significance:
         )
 
 
-def assess(prepared: Prepared, dependence: Dependence, pairs: Pairs, run: Run) -> Significance:
+def assess(prepared: Prepared, dependence: Dependence, pairs: PairScan, run: Run) -> Significance:
     count, n_rows = prepared.space.n_features, len(dependence.distinct)
     if not count:
         none = np.zeros(0)

@@ -29,10 +29,10 @@ SHARED_MEMORY = 4
 
 
 @dataclass(frozen=True)
-class _Places:
+class _LevelCodes:
     """What a `CodedRows` holds for each cell, by column and level."""
 
-    places: NDArray[np.int16]
+    codes: NDArray[np.int16]
     offsets: NDArray[np.float32]
     variances: NDArray[np.float32]
 
@@ -40,10 +40,10 @@ class _Places:
 def local_test(prepared: Prepared, sample: TestedRows, factors: Floats, run: Run) -> Floats:
     """Each feature's log p-value. `factors` are those that the marginal test found."""
     grid = _grid(prepared, sample, run.part(0, 0.1))
-    strangers, n_rows = sample.strangers, len(sample.rows)
+    independent, n_rows = sample.independent, len(sample.rows)
     blocks = [(first, min(first + BLOCK_ROWS, n_rows)) for first in range(0, n_rows, BLOCK_ROWS)]
     terms = np.zeros((n_rows, grid.cells.shape[1]), dtype=np.float32)
-    sums = run.part(0.1, 1).map(lambda rows: contributions(grid, strangers, *rows, terms), blocks)
+    sums = run.part(0.1, 1).map(lambda rows: contributions(grid, independent, *rows, terms), blocks)
     variance = np.sum(list(sums), axis=0)
     total = terms.sum(axis=0, dtype=np.float64)
     shuffled = total / np.sqrt(np.maximum(variance, 1e-12))
@@ -83,9 +83,9 @@ def _grid(prepared: Prepared, sample: TestedRows, run: Run) -> CodedRows:
     columns = np.zeros((count, -(-n_rows // TILE) * TILE), dtype=np.uint16)
 
     def fill(features: Indices, levels: Levels) -> None:
-        found = _places(levels)
+        found = _coded(levels)
         # Missing cells lie at 0, a full diff from every level.
-        columns[features, :n_rows] = levels.by_row(found.places + FULL_DIFF, 0)
+        columns[features, :n_rows] = levels.by_row(found.codes + FULL_DIFF, 0)
         offsets[:, features] = levels.by_row(found.offsets, np.nan).T
         variances[:, features] = levels.by_row(found.variances, 0).T
 
@@ -106,12 +106,12 @@ def _labels(prepared: Prepared, rows: Indices) -> tuple[NDArray[np.uint8], NDArr
         means = (target.means + residuals.min() / span).astype(np.float32)
         return target.codes[0], -FULL_DIFF * means.T * means
     target = cut_target(prepared.target, rows)
-    labels = _places(target)
-    apart = np.minimum(np.abs(labels.places.T - labels.places), FULL_DIFF)
+    labels = _coded(target)
+    apart = np.minimum(np.abs(labels.codes.T - labels.codes), FULL_DIFF)
     return target.codes[0], apart - labels.offsets - labels.offsets.T
 
 
-def _places(levels: Levels) -> _Places:
+def _coded(levels: Levels) -> _LevelCodes:
     """A level's offset is its mean diff to all rows, less half the mean of all diffs."""
     shares = levels.shares
 
@@ -119,15 +119,15 @@ def _places(levels: Levels) -> _Places:
         return np.asarray((values * shares).sum(axis=1, keepdims=True))
 
     if levels.means is None:
-        places = np.broadcast_to(np.arange(shares.shape[1]) * FULL_DIFF, shares.shape)
+        codes = np.broadcast_to(np.arange(shares.shape[1]) * FULL_DIFF, shares.shape)
         typical = FULL_DIFF * (1 - shares)
         squares = FULL_DIFF**2 * (shares - 2 * shares**2 + mean(shares**2))
     else:
-        places = np.rint(levels.ranks * STRETCH * FULL_DIFF)
-        diffs = np.minimum(np.abs(places[:, :, None] - places[:, None, :]), FULL_DIFF)
+        codes = np.rint(levels.ranks * STRETCH * FULL_DIFF)
+        diffs = np.minimum(np.abs(codes[:, :, None] - codes[:, None, :]), FULL_DIFF)
         typical = (diffs @ shares[:, :, None])[:, :, 0]
         squares = ((diffs - typical[:, None, :]) ** 2 @ shares[:, :, None])[:, :, 0]
     offsets, variances = typical - mean(typical) / 2, squares - (typical - mean(typical)) ** 2
-    return _Places(
-        places.astype(np.int16), offsets.astype(np.float32), variances.astype(np.float32)
+    return _LevelCodes(
+        codes.astype(np.int16), offsets.astype(np.float32), variances.astype(np.float32)
     )

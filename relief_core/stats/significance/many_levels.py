@@ -23,14 +23,14 @@ def many_levels_test(levels: Levels, target: TargetSeries) -> Floats:
     series = target.innovations if target.whitens else target.series
     outcomes = np.ascontiguousarray(series.T if target.levels.means is None else series[:1].T)
     terms = np.zeros(levels.codes.shape)
-    expected = _predict(levels.codes, outcomes, target.sample.strangers, terms)
+    expected = _predict(levels.codes, outcomes, target.sample.independent, terms)
     by_unit = np.add.reduceat(terms, target.sample.unit_starts, axis=1)
     shown = np.maximum((terms**2).sum(axis=1), (by_unit**2).sum(axis=1))
     return np.asarray(log_ndtr(-ratio(terms.sum(axis=1), np.sqrt(np.maximum(expected, shown)))))
 
 
 @kernel
-def _predict(codes: Any, outcomes: Floats, strangers: Indices, terms: Floats) -> Floats:
+def _predict(codes: Any, outcomes: Floats, independent: Indices, terms: Floats) -> Floats:
     """Fills `terms`, and returns the variance that each sum would have with fresh outcomes."""
     n_rows, width = outcomes.shape
     expected, means, variances = np.zeros(len(codes)), np.empty(width), np.empty(width)
@@ -49,11 +49,11 @@ def _predict(codes: Any, outcomes: Floats, strangers: Indices, terms: Floats) ->
             variances[at] = variances[at] / max(known, 1) - means[at] ** 2
         learnt = 0
         for row in range(n_rows):
-            for earlier in range(learnt, strangers[row]):
+            for earlier in range(learnt, independent[row]):
                 counts[codes[f, earlier]] += 1
                 for at in range(width):
                     sums[codes[f, earlier], at] += outcomes[earlier, at] - means[at]
-            learnt = strangers[row]
+            learnt = independent[row]
             level = codes[f, row]
             if level != MISSING:
                 term = variance = 0.0

@@ -14,7 +14,7 @@ from relief_core.stats.sample import TestedRows
 from relief_core.stats.significance.marginal import Marginal
 from relief_core.stats.significance.series import TargetSeries
 
-Verdict: TypeAlias = Literal["related", "noise", "unclear"]
+FeatureVerdict: TypeAlias = Literal["related", "noise", "unclear"]
 
 # A feature is called noise only if a correlation of this size would probably have been selected.
 TELLING_CORRELATION, POWER = 0.3, 0.8
@@ -48,8 +48,8 @@ def judge(
         return verdicts, []
     cures = []
     if too_few.any():
-        worth = float(np.median((rows / marginal.factors)[too_few]))
-        wanted = len(sample.rows) * needed / max(worth, 1)
+        effective_rows = float(np.median((rows / marginal.factors)[too_few]))
+        wanted = len(sample.rows) * needed / max(effective_rows, 1)
         wanted = np.ceil(wanted / 10 ** (digits := int(np.log10(wanted)) - 1)) * 10**digits
         cures.append(f"about {wanted:,.0f} rows like these, with a target, would be enough to tell")
     if dependent.any() or (sample.dependent and too_few.any()):

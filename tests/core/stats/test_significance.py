@@ -23,7 +23,7 @@ from relief_core.runtime.run import Run
 from relief_core.stats import significance
 from relief_core.stats.chances import as_normal, best_of
 from relief_core.stats.dependence import find_dependence
-from relief_core.stats.pairs import Pairs
+from relief_core.stats.pairs import PairScan
 from relief_core.stats.sample import draw as draw_sample
 from relief_core.stats.significance import assess, local, neighbours
 
@@ -47,7 +47,7 @@ def assessed(draw, run=ALONE, **options):
 
 def assess_alone(prepared, run=ALONE):
     """The test without the scan for pairs."""
-    return assess(prepared, find_dependence(prepared), Pairs(), run)
+    return assess(prepared, find_dependence(prepared), PairScan(), run)
 
 
 def clear_winners(found):
@@ -58,9 +58,9 @@ def codes(found):
     return [note.code for note in found.notes]
 
 
-def naive_term(grid, row, strangers, feature):
+def naive_term(grid, row, independent, feature):
     """One row's contribution, from distances that never held the feature."""
-    pool = np.arange(max(strangers - neighbours.WINDOW, 0), strangers)
+    pool = np.arange(max(independent - neighbours.WINDOW, 0), independent)
     diffs = np.minimum(abs(grid.cells[pool] - grid.cells[row]), neighbours.FULL_DIFF).astype(float)
     distances = np.delete(diffs, feature, axis=1).sum(axis=1)
     count = int(neighbours.MOST_BUCKETS * np.sqrt(len(pool) / neighbours.WINDOW))
@@ -84,10 +84,10 @@ def test_neighbours_are_those_found_with_the_feature_removed(n_rows, width, rng)
     sample = draw_sample(prepared, find_dependence(prepared), n_rows)
     grid = local._grid(prepared, sample, ALONE)
     terms = np.zeros_like(grid.cells)
-    neighbours.contributions(grid, sample.strangers, 0, len(terms), terms)
+    neighbours.contributions(grid, sample.independent, 0, len(terms), terms)
     for row in (20, 64, len(terms) // 2, len(terms) - 1):
         for feature in (0, 1, width // 2, width - 1):
-            expected = naive_term(grid, row, sample.strangers[row], feature)
+            expected = naive_term(grid, row, sample.independent[row], feature)
             assert terms[row, feature] == pytest.approx(expected, rel=1e-3, abs=0.5)
 
 
