@@ -50,8 +50,8 @@ STEPPED_SHARE = 0.05
 class Significance:
     """The arrays are aligned with `prepared.columns`, and hold no NaN.
 
-    `verdicts` holds a `FeatureVerdict` for each feature, and `evidence` the strongest `Evidence` for a
-    related one, or else None.
+    `verdicts` holds a `FeatureVerdict` for each feature, and `evidence` the strongest `Evidence`
+    for a related one, or else None.
     """
 
     z_scores: Floats

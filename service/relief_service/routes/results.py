@@ -95,7 +95,7 @@ async def get_weights(
     call: Caller,
     result: Result,
     selection: Chosen,
-    scored: Scored,
+    scored: ScoredTable,
     top: Annotated[
         int | None, Query(ge=1, description="Only the best so many features.", examples=[10])
     ] = None,
