@@ -146,8 +146,10 @@ def best_first(weights: Floats, name_of: Callable[[int], str], rounds: Indices |
         keys.append(np.where(rounds == 0, -np.inf, -rounds))
     order = np.lexsort(keys)
     ranked = keys[0][order]
-    if len(tied := np.flatnonzero(ranked[1:] == ranked[:-1])):
-        by_name = sorted(order[np.union1d(tied, tied + 1)].tolist(), key=name_of)
+    if (tied := ranked[1:] == ranked[:-1]).any():
+        by_name = sorted(
+            order[np.append(tied, False) | np.append(False, tied)].tolist(), key=name_of
+        )
         name_ranks = np.zeros(len(weights), np.intp)
         name_ranks[by_name] = np.arange(len(by_name))
         order = np.lexsort([name_ranks, *keys])

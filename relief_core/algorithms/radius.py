@@ -28,16 +28,18 @@ class RadiusRule(HitMissRule):
 
     def scorer(self, space: Space, target: Target, run: Run) -> Scorer:
         (labels, hit_within), row_weights = self.hit_labels(target), self.row_weights(target)
-        search = RadiusSearch(space, labels, hit_within, row_weights, self.per_row, run)
+        search = exact = RadiusSearch(space, labels, hit_within, row_weights, True, run)
+        if search.slack and not self.per_row:
+            exact = RadiusSearch(space, labels, hit_within, row_weights, False, run)
 
         def raw_moments(rows: Indices, shares: Floats) -> Floats:
-            mean, spread = search.moments(rows, search.distances(rows))
+            mean, spread = exact.moments(rows, exact.distances(rows))
             return np.array([mean @ shares, (mean**2 + spread**2) @ shares])
 
         def score(sample: TargetRows, run: Run) -> Floats:
             moments = None
             if not self.per_row:
-                over_pairs = search.total(raw_moments, sample, labels, run.part(0, 0.3))
+                over_pairs = exact.total(raw_moments, sample, labels, run.part(0, 0.3))
                 mean, square = over_pairs * self.share_of_pairs(space.n_rows)
                 moments, run = (mean, max(square - mean**2, 0) ** 0.5), run.part(0.3, 1)
             zone = Zone(self.dead_band, self.uses_far, moments, self.neighbour_weights)

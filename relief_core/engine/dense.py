@@ -125,7 +125,11 @@ class DenseSpace(Space):
             targets, neighbours = np.arange(len(targets)), np.arange(len(targets), len(rows))
         # Weights that feed back into distances must not carry float32 rounding, and tiny neighbour
         # weights would vanish.
-        is_float32 = self.holds_bytes and self.emphasis is None and weights.min(initial=1) > 1e-30
+        is_float32 = (
+            self.holds_bytes
+            and self.emphasis is None
+            and not ((weights > 0) & (weights < 1e-30)).any()
+        )
         strip = aligned((len(rows), STRIP), np.float32 if is_float32 else np.float64)
         listed = targets, starts, neighbours, weights.astype(strip.dtype, copy=False)
         arguments = self.cells, self.cell_sizes, rows, strip, listed

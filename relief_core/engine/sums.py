@@ -14,7 +14,7 @@ from relief_core.runtime.compiling import inline, kernel
 
 STRIP = 16
 # float32 sums move to float64 this often, before their rounding can add up.
-RUN = 128
+RUN = 64
 CHUNK = 3 * RUN
 
 
