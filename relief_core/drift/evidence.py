@@ -24,6 +24,8 @@ SHARPNESS = 1.2
 DIFFERENCES = 150_000_000
 MOST_OTHERS = 1_024
 LEAST_OTHERS = 256
+# Very many rows need fewer others each for this many pairs in all.
+ENOUGH_PAIRS = 2_500_000
 TARGET_LEVELS = 64
 
 
@@ -49,7 +51,8 @@ def evidence(
     """A line for each of the `judged` rows, whose neighbours come from `others`."""
     n_features = rows.space.n_features
     budget = DIFFERENCES // (len(judged) * max(n_features, 1))
-    size = min(int(np.clip(budget, LEAST_OTHERS, MOST_OTHERS)), len(others))
+    least = min(LEAST_OTHERS, ENOUGH_PAIRS // len(judged))
+    size = min(int(np.clip(budget, least, MOST_OTHERS)), len(others))
     usual_diffs = _usual_diffs(rows.targets, judged)
     # A tile shares its sample of neighbours, so must not follow the order of the sides.
     order = random.permutation(len(judged))

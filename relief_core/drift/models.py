@@ -69,7 +69,10 @@ def learn(
         baseline_clusters(dependence),
     )
     loss = Loss(prepared.target.task, targets).fitted(neighbours)
-    record = TrackRecord.of(loss.of_votes(loss.votes(neighbours), targets), neighbours, units)
+    losses = loss.of_votes(loss.votes(neighbours), targets)
+    # The risk inflation criterion: what choosing that many of the features can gain by luck.
+    luck = 2 * len(emphasis) * np.log(max(prepared.space.n_features, 1)) / baseline.n_rows
+    record = TrackRecord.of(losses, neighbours, units, float(luck * losses.mean()))
     predictions = theirs = None
     if options.prediction:
         predictions = Predictions.of(baseline, options.prediction, request.target, loss)

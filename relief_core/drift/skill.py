@@ -38,19 +38,23 @@ class TrackRecord:
     """A model's `losses` on the baseline's rows, NaN where it made no prediction.
 
     `bias` is their mean excess over their neighbours', and `variance` that of a row's excess,
-    widened for rows that belong together.
+    widened for rows that belong together. `optimism` is the skill that it may owe to having been
+    chosen on those rows.
     """
 
     losses: Floats
     bias: float
     variance: float
     n_units: int
+    optimism: float
 
     @classmethod
-    def of(cls, losses: Floats, neighbours: Any, units: Indices) -> "TrackRecord":
+    def of(
+        cls, losses: Floats, neighbours: Any, units: Indices, optimism: float = 0
+    ) -> "TrackRecord":
         known = ~np.isnan(losses)
         excess = (losses - _expected(losses, neighbours))[known]
-        return cls(losses, float(excess.mean()), *long_run_variance(excess, units[known]))
+        return cls(losses, float(excess.mean()), *long_run_variance(excess, units[known]), optimism)
 
     @property
     def skill(self) -> float:
@@ -75,9 +79,9 @@ class TrackRecord:
             max(self.skill, LEAST_SKILL), max(LOSS_PER_CHANGE * float(expected.mean()), LEAST_SKILL)
         )
         skill = 1 - float(losses.mean())
-        found = size >= least and size > critical * error and skill < self.skill
+        found = size >= least and size > critical * error + self.optimism and skill < self.skill
         spread = float(np.sqrt(usual)) if found else error
-        detectable = max(least, critical * spread) + float(ndtri(POWER)) * spread
+        detectable = max(least, critical * spread + self.optimism) + float(ndtri(POWER)) * spread
         return Drop(self.skill, skill, float(expected.mean()), size, error, detectable, found)
 
 
