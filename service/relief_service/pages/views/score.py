@@ -12,7 +12,7 @@ from relief_service.pages.job.report import Origin, job_view
 from relief_service.pages.rendering import page, render
 from relief_service.pages.tables import Head, file_name
 from relief_service.pages.views.alerts import open_alerts
-from relief_service.routes.results import Chosen, Scored
+from relief_service.routes.results import Chosen, ScoredTable
 from relief_worker.datasets import lifecycle as datasets
 from relief_worker.jobs import lifecycle as jobs
 from relief_worker.jobs.models import Job, JobPayload
@@ -48,7 +48,7 @@ async def view_job(
     call: Caller,
     id: str,
     selection: Chosen,
-    scored: Scored,
+    scored: ScoredTable,
     query: Annotated[ColumnQuery, Depends()],
 ) -> Response:
     work = await to_thread.run_sync(call.backend.work.get, call.tenant, jobs.KIND, id)
