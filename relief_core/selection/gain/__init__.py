@@ -110,7 +110,7 @@ def rank_by_gain(
     alone = np.zeros(space.n_features)
     if space.n_features > SEARCHED_FEATURES:
         alone = screen(space, rows, hints, run.part(0, 0.5))
-    pool = choose_pool(prepared, rows, weights, alone, pairs)
+    pool = choose_pool(prepared, rows, weights, alone, pairs, dependence.group_feature)
 
     predictor = Predictor(rows, pool.coded, run.part(0.5, 0.5))
     search = ForwardSearch(predictor, pool.leads)
@@ -126,6 +126,7 @@ def rank_by_gain(
     else:
         following, record = pool.features[search.opening + found.searched].tolist(), alone.copy()
         record[pool.features] = search.final_record()
+        following = list(dict.fromkeys([*shortlist, *following]))[:searched]
     if (group := dependence.group_feature) is not None:
         # It cannot predict other groups, but where its own differ it outranks what gained nothing.
         apart = replace(rows, folds=np.arange(len(rows)) % FOLDS)

@@ -63,16 +63,24 @@ def own_evidence(space: Space, features: Indices, rows: GainRows, run: Run) -> F
 
 
 def choose_pool(
-    prepared: Prepared, rows: GainRows, weights: Floats, alone: Floats, pairs: PairScan
+    prepared: Prepared,
+    rows: GainRows,
+    weights: Floats,
+    alone: Floats,
+    pairs: PairScan,
+    group: int | None,
 ) -> Pool:
-    """The best pairs, and then by turns the heaviest features and the best `alone`."""
+    """The best pairs, and then by turns the heaviest features and the best `alone`.
+
+    The feature that identifies each `group` could predict other groups only by luck.
+    """
     name_of, paired = prepared.names.__getitem__, pairs.features[:SEEDED_PAIRS]
     wanted = list(range(min(len(weights), SEARCHED_FEATURES)))
     if len(weights) > SEARCHED_FEATURES:
         best = _by_turns([best_first(scores, name_of, None) for scores in (weights, alone)])
         listed = dict.fromkeys([*paired.ravel().tolist(), *best[:SEARCHED_FEATURES].tolist()])
         wanted = list(listed)[:SEARCHED_FEATURES]
-    features = np.array(sorted(wanted, key=name_of))
+    features = np.array(sorted(set(wanted) - {group} or wanted, key=name_of))
 
     cells = prepared.space.select(np.sort(features)).dense(rows.rows)
     cells, categorical = cells[:, features.argsort().argsort()], prepared.categorical[features]
@@ -84,6 +92,7 @@ def choose_pool(
     seeds = [
         ([position_of[f] for f in sorted(pair, key=lambda f: -weights[f])], z * z / len(rows))
         for pair, z in zip(paired.tolist(), pairs.z_scores[:SEEDED_PAIRS].tolist(), strict=True)
+        if group not in pair
     ]
     z_scores = standardised(weights, prepared.space.features)[features]
     leads = Leads(

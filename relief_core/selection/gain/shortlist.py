@@ -137,7 +137,7 @@ def explained_by(shortlist: Shortlist, predictor: Predictor, leads: Leads, run: 
     turns = range(0, FOLDS, HELD_OUT_FOLDS) if len(rows) < REPEATED_ROWS else [0]
     parts = [(rows.folds + turn) % FOLDS < count for turn in turns]
     known_sets = replace(leads, sets=[members for members in shortlist.steps if len(members) > 1])
-    for seen in (part for part in parts if part.any() and not part.all()):
+    for seen in (part for part in parts if len(np.unique(rows.units[part])) > 1 and not part.all()):
         kept = np.flatnonzero(seen)
         blind = Predictor(rows.take(kept), predictor.coded.take(kept), run)
         rival = ForwardSearch(blind, known_sets).choose(len(shortlist.features))

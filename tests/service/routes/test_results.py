@@ -27,7 +27,9 @@ def test_the_example_table_gives_its_three_causes(client, scored):
 def test_weights_come_as_csv(client, scored):
     response = client.get(f"/v1/jobs/{scored['id']}/weights", params={"format": "csv"})
     assert response.headers["content-type"].startswith("text/csv")
-    assert pl.read_csv(response.content).to_dicts() == weights(client, scored)["features"]
+    features = weights(client, scored)["features"]
+    expected = [one | {"effect": one["effect"] and one["effect"]["sentence"]} for one in features]
+    assert pl.read_csv(response.content).to_dicts() == expected
 
 
 def test_another_rule_selects_without_scoring_again(client, scored):
