@@ -90,11 +90,17 @@ def _share(
     ranks; it is `close` if its order could change a weight."""
     for group in range(len(own)):
         first, stop, rank, total = starts[group], starts[group + 1], 0, 0.0
-        _sort(distances, points, first, stop)
+        rivals = 0
+        for at in range(uintp(first), uintp(stop)):
+            rivals += counts[uintp(points[at])] - (points[at] == own[group])
+        # Where there is an equal weight for each, their order is moot: they are one chain.
+        moot = rivals <= len(ranks) and ranks[0] == ranks[-1]
+        if not moot:
+            _sort(distances, points, first, stop)
         while first < stop:
             end, rows, weight = first, 0, 0.0
             while end == first or (
-                end < stop and distances[uintp(end)] - distances[uintp(end - 1)] <= within
+                end < stop and (moot or distances[uintp(end)] - distances[uintp(end - 1)] <= within)
             ):
                 # A row is never its own neighbour, though its duplicates are.
                 size = counts[uintp(points[uintp(end)])] - (points[uintp(end)] == own[group])

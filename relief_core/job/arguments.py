@@ -1,6 +1,7 @@
 """Python's looser arguments, turned into a request as strict as one that came by HTTP."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 import numpy as np
@@ -36,8 +37,8 @@ def build_request(
     if "algorithm" in body:
         body["algorithm"] = algorithm_settings(body["algorithm"], "algorithm", caller)
     body = plain(body)
-    for name, field in model.model_fields.items():
-        if name in body and lists_columns(field.annotation):
+    for name in body:
+        if name in model.model_fields and lists_columns(model.model_fields[name].annotation):
             body[name] = _column_names(body[name], names, name)
     return validated(model, body)
 
@@ -87,6 +88,7 @@ def thread_count(n_jobs: Any) -> int:
     return n_jobs if n_jobs > 0 else max(1, all_cores() + 1 + n_jobs)
 
 
+@cache
 def lists_columns(annotation: Any) -> bool:
     return list[str] in alternatives(annotation)
 

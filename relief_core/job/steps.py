@@ -4,6 +4,7 @@ The analyses that train models are imported where they are used, since scikit-le
 to load.
 """
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -30,7 +31,7 @@ from relief_core.selection.gain import rank_by_gain
 from relief_core.selection.ranking import rank_columns
 from relief_core.selection.rules import RankedFeatures
 from relief_core.stats.dependence import Dependence, find_dependence
-from relief_core.stats.pairs import find_pairs
+from relief_core.stats.pairs import PairScan, find_pairs
 from relief_core.stats.significance import assess
 
 PREPARATION_SHARE = 0.03
@@ -68,7 +69,7 @@ def run_job(table: Table, request: ScoreRequest, run: Run, labels: Table | None 
     """`labels` holds the target and group columns, where `table` does not."""
     planned = plan(table, request, labels)
     budget = Budget(planned, request)
-    with serial_algebra():
+    with serial_algebra() if request.needs_dependence else nullcontext():
         scored = _score_features(planned, request, budget, run)
     ranked, selection = scored.ranked, request.selection.resolved(request.default_rule)
 
@@ -121,10 +122,11 @@ def _score_features(planned: Plan, request: ScoreRequest, budget: Budget, run: R
             "identifier in `features` to keep it, or relax `min_variance` or `max_missing`."
         )
 
-    dependence = Dependence(np.arange(prepared.target.n_rows))
+    dependence, pairs = Dependence(np.arange(prepared.target.n_rows)), PairScan()
     if request.needs_dependence:
-        dependence = find_dependence(prepared, run=budget.part("pairs", run).part(0, 0))
-    pairs = find_pairs(prepared, dependence, request.pair_scope, budget.part("pairs", run))
+        part = budget.part("pairs", run)
+        dependence = find_dependence(prepared, run=part.part(0, 0))
+        pairs = find_pairs(prepared, dependence, request.pair_scope, part)
 
     significance = None
     if request.significance:

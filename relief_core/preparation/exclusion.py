@@ -51,9 +51,9 @@ def _identifiers(table: Table, columns: Columns) -> Flags:
     for index in np.flatnonzero(found).tolist():
         position = int(columns.positions[index])
         named = bool(IDENTIFIER_NAME.search(table.names[position]))
-        room = columns.high[index] - columns.low[index]
+        half_room = columns.high[index] / 2 - columns.low[index] / 2
         found[index] = (
-            columns.categorical[index] or named or room < table.n_rows
+            columns.categorical[index] or named or half_room < table.n_rows / 2
         ) and _is_identifier(table.column(position), columns.categorical[index], named)
     return found
 

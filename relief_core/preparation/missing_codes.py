@@ -14,13 +14,15 @@ from relief_core.reading.narrow import with_columns
 _NINES = [10.0**digits - 1 for digits in range(3, 10)]
 _POSITIVE_CODES = [*_NINES, 999.9, 9999.9]
 USUAL_CODES = np.array([-200, -99, -99.9, -99.99, *_POSITIVE_CODES, *np.negative(_POSITIVE_CODES)])
+_SORTED_CODES = np.sort(USUAL_CODES).astype(np.float32)
 # A code lies this many times the range of all other values beyond them.
 RANGES_AWAY = 2
 
 
 def is_usual_code(values: Floats) -> Flags:
     """To the precision of float32, in which a table may be stored."""
-    return np.isin(values.clip(-1e30, 1e30).astype(np.float32), USUAL_CODES.astype(np.float32))
+    singles = values.clip(-1e30, 1e30).astype(np.float32)
+    return np.asarray(_SORTED_CODES[_SORTED_CODES[:-1].searchsorted(singles)] == singles)
 
 
 def find_codes(values: Floats) -> list[float]:
@@ -30,6 +32,8 @@ def find_codes(values: Floats) -> list[float]:
     """
     values = values[values == values]
     usual = is_usual_code(values)
+    if not usual.any():
+        return []
     others = values[~usual]
     if not len(others) or (low := others.min()) == (high := others.max()):
         return []

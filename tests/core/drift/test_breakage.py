@@ -177,7 +177,7 @@ def test_a_timestamp_orders_the_rows_and_dates_the_check():
     assert check(baseline, window).verdict == "stable"
 
 
-@pytest.mark.parametrize("column", ["y"])
+@pytest.mark.parametrize("column", ["y", "price"])
 def test_any_finite_value_works(column):
     wild = rows(1).assign(**{column: np.resize([1.7e308, -1.7e308, 1.0], 600)})
     for pair in [(rows(0), wild), (wild, rows(0))]:
