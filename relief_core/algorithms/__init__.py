@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from relief_core.algorithms import extremes, nearest, radius, wrappers
+from relief_core.algorithms import nearest, radius, unusual, wrappers
 from relief_core.algorithms.base import ALGORITHMS, Algorithm, tagged_union
 from relief_core.algorithms.nearest import Auto
 
@@ -16,8 +16,8 @@ __all__ = [
     "Algorithm",
     "AnyAlgorithm",
     "Auto",
-    "extremes",
     "nearest",
     "radius",
+    "unusual",
     "wrappers",
 ]

@@ -129,16 +129,6 @@ class _Shared(Selector):
     n_jobs: int | None
     """The number of threads. By default all cores; -2 is all but one."""
 
-class MuRelief(_Shared):
-    """`relieff` on the hits and misses whose distance is farthest from their group's mean."""
-
-    n_neighbors: int | None
-    """How many neighbours to take from each pool of rows. A smaller pool is used whole. Must be at
-    least 1 and at most 1,000,000,000."""
-    def __init__(
-        self, *, n_neighbors: int | None = 10, **shared: Unpack[_SharedArguments]
-    ) -> None: ...
-
 class Auto(_Shared):
     """`relieff` for a class target and `rrelieff` for a numeric one."""
 
@@ -257,6 +247,16 @@ class MultiSWRFDB(_Shared):
 class MultiSWRFDBstar(_Shared):
     """`multiswrfdb` with far rows too, which count for more the farther they are."""
     def __init__(self, **shared: Unpack[_SharedArguments]) -> None: ...
+
+class MuRelief(_Shared):
+    """`relieff` on the hits and misses whose distance is farthest from their group's mean."""
+
+    n_neighbors: int | None
+    """How many neighbours to take from each pool of rows. A smaller pool is used whole. Must be at
+    least 1 and at most 1,000,000,000."""
+    def __init__(
+        self, *, n_neighbors: int | None = 10, **shared: Unpack[_SharedArguments]
+    ) -> None: ...
 
 class TuRF(_Shared):
     """Drops the worst features and scores again, so that noise stops blurring the distances."""

@@ -37,9 +37,8 @@ def build_request(
     if "algorithm" in body:
         body["algorithm"] = algorithm_settings(body["algorithm"], "algorithm", caller)
     body = plain(body)
-    for name in body:
-        if name in model.model_fields and lists_columns(model.model_fields[name].annotation):
-            body[name] = _column_names(body[name], names, name)
+    for name in sorted(body.keys() & _column_lists(model)):
+        body[name] = _column_names(body[name], names, name)
     return validated(model, body)
 
 
@@ -89,6 +88,11 @@ def thread_count(n_jobs: Any) -> int:
 
 
 @cache
+def _column_lists(model: type[BaseModel]) -> frozenset[str]:
+    fields = model.model_fields.items()
+    return frozenset(name for name, field in fields if lists_columns(field.annotation))
+
+
 def lists_columns(annotation: Any) -> bool:
     return list[str] in alternatives(annotation)
 

@@ -30,10 +30,13 @@ def _digest(source: Path) -> str:
 
 
 class _EngineCache(FunctionCache):  # type: ignore[misc]
-    """numba only notices a change to a kernel's own file, not to the helpers that it inlines."""
+    """numba only notices a change to a kernel's own file, not to the helpers that it inlines.
+
+    Its own key also holds what a closure refers to, and a helper looks new in every process.
+    """
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return super()._index_key(signature, codegen), _digest(Path(getfile(self._py_func)))
+        return signature, codegen.magic_tuple(), _digest(Path(getfile(self._py_func)))
 
 
 def kernel(function: Function) -> Function:

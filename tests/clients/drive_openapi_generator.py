@@ -54,6 +54,7 @@ assert features.reading.missing == ["NA", "-999"], features.reading
 labels = upload([[row[serial], row[fault]] for row in rows])
 dataset = api.join_datasets(relief.JoinRequest(left=features.id, right=labels.id, on="serial"))
 assert api.get_dataset(dataset.id).rows == 600
+assert api.get_usage().stored_bytes > 0
 assert api.list_datasets().items[0].id == dataset.id
 
 table = {"dataset_id": dataset.id, "target": "fault"}

@@ -48,7 +48,7 @@ def _list_variables(source: InputFile) -> list[tuple[str, tuple[int, ...], str]]
     """MATLAB keeps the contents of objects, such as strings and tables, in a nameless variable."""
     if io.matlab.matfile_version(source.rewound())[0] == 0:
         return list(io.whosmat(source.rewound()))
-    variables = []
+    variables: list[tuple[str, tuple[int, ...], str]] = []
     for name, file in io.matlab.varmats_from_mat(source.rewound()):
         try:
             variables += io.whosmat(file) if name else []

@@ -27,7 +27,7 @@ BLUNTING, SHARPEST = 0.9, 40.0
 # 1,000 rows. Clear of noise, it earns a bonus too. That and the limit are in multiples of the luck.
 RECORD_SHARE, CLEAR_BONUS, MOST_BONUS = 0.1, 1.5, 2.0
 # Evidence in the residuals has less noise than a trial, and counts this much beside it.
-SIDE_SHARE = 2.0
+SIDE_SHARE = 2.5
 # Less than this share of the variation, or than this many times the luck, is a faint signal.
 FAINT_SHARE, FAINT_LUCK = 0.02, 3
 # Gains this close are equal, and the feature that comes first wins.

@@ -7,7 +7,7 @@ SAMPLE_JOB = {
     "target": "fault",
     "data": {
         "columns": ["heat", "shift", "fault"],
-        "rows": [[61 + 3 * row, "ab"[row % 2], "yes" if row > 3 else "no"] for row in range(8)],
+        "rows": [[61 + 3 * row, "ab"[row % 2], "yes" if row > 5 else "no"] for row in range(12)],
     },
 }
 _WHERE_IDS_COME_FROM = {

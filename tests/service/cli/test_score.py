@@ -57,7 +57,7 @@ def test_prints_the_ranking_saves_files_and_leaves_no_dataset(relief, client, tm
     report, table = tmp_path / "report.html", tmp_path / "table.csv"
     done = relief(*SCORE, "--top", 5, "--report", report, "--table", table)
     assert (done.returncode, done.stderr) == (0, "")
-    assert re.search(r"1 +speed +0\.\d{4} +█+ .* yes", done.stdout)
+    assert re.search(r"1 +speed +█+ +0\.\d{3} +0\.\d{4} .* yes", done.stdout)
     assert "and 2 more" in done.stdout
     assert "Selected 3 of 7 (significant): speed, load, vibration" in done.stdout
     assert "Left out: serial (identifier)" in done.stdout

@@ -146,8 +146,8 @@ def test_awkward_names_stay_text_and_fit_a_phone(open_report, client):
     page = open_report(path_of(job))
     assert page.title() == f"Which columns matter for {cases.TARGET}"
     expect(page.locator(".answer h2")).to_contain_text(cases.MARKUP)
-    expect(page.locator(".stand-ins")).to_have_text("copy would do as well.")
-    expect(page.locator("#redundancy tbody .name")).to_have_text([cases.CHINESE, "copy"])
+    expect(page.locator(".stand-ins")).to_have_text(f"{cases.CHINESE} would do as well.")
+    expect(page.locator("#redundancy tbody .name")).to_have_text(["copy", cases.CHINESE])
     expect(page.locator("#weights")).to_contain_text(re.compile(r"bearing_\w+…\w+_end"))
     assert cases.has_no_injected_markup(page)
     assert cases.fits_a_phone(page)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Protocol
 from urllib.parse import unquote, urlsplit
 
-from obstore.exceptions import BaseError
+from obstore.exceptions import BaseError, PermissionDeniedError
 from obstore.store import S3Store
 
 from relief_worker.errors import StorageDown
@@ -155,7 +155,12 @@ class S3Bucket:
 
     def put(self, name: str, source: Path) -> None:
         with _reaching_s3():
-            self._store.put(name, source)
+            try:
+                self._store.put(name, source)
+            except PermissionDeniedError:
+                # Some servers refuse a write to a missing bucket, and say why only to a listing.
+                self.probe()
+                raise
         self._cache.put(name, source)
 
     def path(self, name: str) -> Path:

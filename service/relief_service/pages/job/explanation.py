@@ -71,7 +71,7 @@ class HeatMap:
 
 
 @dataclass(frozen=True)
-class Explanation:
+class ShortlistView:
     ranking: Ranking
 
     @cached_property

@@ -17,7 +17,7 @@ from relief_core.selection.rules import Selection
 from relief_core.stats.chances import FALSE_DISCOVERY_RATE
 from relief_service.pages.charts import Axis, Plot
 from relief_service.pages.job.columns import ColumnQuery
-from relief_service.pages.job.explanation import Explanation
+from relief_service.pages.job.explanation import ShortlistView
 from relief_service.pages.rendering import render
 from relief_worker.jobs.models import Job
 from relief_worker.store.tables import load_table
@@ -214,7 +214,7 @@ def _context(
     return {
         "report": JobReport(ranking, amended(ranking, asked), selected),
         "ranking": ranking,
-        "explanation": Explanation(ranking),
+        "explanation": ShortlistView(ranking),
         "origin": origin,
         "shares": Axis(0, 1),
     }

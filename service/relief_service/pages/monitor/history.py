@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from relief_service.pages.monitor.status import OpenAlert, Status
+from relief_service.pages.monitor.status import MonitorStatus, OpenAlert
 from relief_worker.monitors import alerts, backfills, checks, records
 from relief_worker.monitors.models import Alert, Backfill
 from relief_worker.store.backend import Backend
@@ -18,7 +18,7 @@ MOST_BYTES = 32 * 2**20
 class History:
     """Newest first. `results` holds JSON by the id of its check."""
 
-    status: Status
+    status: MonitorStatus
     checks: list[Work]
     results: dict[str, bytes]
     has_older: bool
@@ -33,7 +33,7 @@ class History:
 
 def read_history(backend: Backend, tenant: str, id: str, chosen: str | None = None) -> History:
     """The check that gave the verdict, and the `chosen` one, are there however old they are."""
-    status = Status.of(records.load(backend, tenant, id), backend.database.now())
+    status = MonitorStatus.of(records.load(backend, tenant, id), backend.database.now())
     listed, _ = backend.work.page(checks.listing(id), 2 * backend.settings.max_history, None)
     wanted = (status.monitor.verdict_check_id, chosen)
     works, results, size = [], {}, 0

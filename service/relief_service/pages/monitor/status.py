@@ -15,7 +15,7 @@ WORST_FIRST = ["failing", "overdue", "drift", "no_rows", "paused", "no_verdict",
 
 
 @dataclass(frozen=True)
-class Status:
+class MonitorStatus:
     """`states` are worst first. A verdict of `stable` counts only while nothing else is amiss."""
 
     monitor: Monitor

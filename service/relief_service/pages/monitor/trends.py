@@ -12,7 +12,7 @@ LINES = 6
 # A broken model's skill has no lower bound, and would flatten the rest of the line.
 LOWEST_SKILL = -1.0
 
-Points = list[tuple[float, float]]
+ChartLine = list[tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,11 @@ class Trends:
         return [(place, result.skill) for place, result in results if result and result.skill]
 
     @property
-    def baseline_skill(self) -> Points:
+    def baseline_skill(self) -> ChartLine:
         return [(0, self.skills[0][1].baseline), *((x, s.baseline) for x, s in self.skills)]
 
     @property
-    def window_skill(self) -> Points:
+    def window_skill(self) -> ChartLine:
         return [self.baseline_skill[0], *((x, skill.window) for x, skill in self.skills)]
 
     @property
@@ -45,7 +45,7 @@ class Trends:
         return Plot(self.time_axis, Axis.around([0, *skills]))
 
     @cached_property
-    def weights(self) -> dict[str, Points]:
+    def weights(self) -> dict[str, ChartLine]:
         """Of a few features. Those that ever changed come first."""
         weighed = [entry for entry in self.entries if entry.features]
         if not weighed:
@@ -53,7 +53,7 @@ class Trends:
         first, last = weighed[0], weighed[-1]
         changed = [name for entry in reversed(weighed) for name in entry.changed]
         names = [name for name in dict.fromkeys(changed + last.notable) if name in last.features]
-        lines: dict[str, Points] = {name: [] for name in names[:LINES]}
+        lines: dict[str, ChartLine] = {name: [] for name in names[:LINES]}
         for name, points in lines.items():
             if name in first.features:
                 points.append((0, first.features[name].baseline_weight))

@@ -10,7 +10,7 @@ from relief_service.pages import rendering
 from relief_service.pages.browsing import Paged, matches
 from relief_service.pages.monitor.history import read_history
 from relief_service.pages.monitor.report import monitor_view
-from relief_service.pages.monitor.status import Status
+from relief_service.pages.monitor.status import MonitorStatus
 from relief_service.pages.rendering import render
 from relief_service.pages.tables import Head
 from relief_service.pages.views.alerts import open_alerts
@@ -27,7 +27,7 @@ router = APIRouter(prefix="/monitors")
 def view_monitors(call: Caller, search: str = "", page: int = 1) -> Response:
     now, newest_first = call.backend.database.now(), records.every(call.backend, call.tenant)[::-1]
     found = [
-        Status.of(record, now)
+        MonitorStatus.of(record, now)
         for record in newest_first
         if matches(search, record.state.options.name, record.state.baseline.target, record.id)
     ]
