@@ -68,7 +68,8 @@ def test_a_killed_workers_jobs_go_to_the_next_and_its_pool_dies_with_it(cluster)
     jobs = [cluster.hold(), cluster.hold(), submit(cluster.client, **body())]
     pool = [cluster.attempt(job, 1) for job in jobs[:2]]
     psutil.Process(cluster.worker.pid).kill()
-    eventually(lambda: all(map(is_gone, pool)))
+    # The pool can be gone before the worker is, and `heal` would then not replace it.
+    eventually(lambda: all(map(is_gone, pool)) and not cluster.worker.is_running())
     cluster.heal()
     cluster.succeeds(*jobs)
     assert cluster.counted("leases_lost", "job") == 2
