@@ -30,6 +30,8 @@ RECORD_SHARE, CLEAR_BONUS, MOST_BONUS = 0.1, 1.5, 2.0
 SIDE_SHARE = 2.5
 # Less than this share of the variation, or than this many times the luck, is a faint signal.
 FAINT_SHARE, FAINT_LUCK = 0.02, 3
+# Among more features than this, the heaviest are the far tail of the noise.
+MOST_OPENING_FEATURES = 256
 # Gains this close are equal, and the feature that comes first wins.
 DECIMALS = 9
 
@@ -77,7 +79,9 @@ class ForwardSearch:
         # A step starts on any pair with a member that says something alone.
         self._sets = [FeatureSet(*pair) for pair in leads.pairs if unexplained[pair[0]].all()]
         self._sets += sets_from_weights(leads.weights, unexplained)
-        if self.alone.max() < min(FAINT_SHARE, FAINT_LUCK * self._luck):
+        faint = self.alone.max() < min(FAINT_SHARE, FAINT_LUCK * self._luck)
+        faint &= all(share < FAINT_SHARE for _, share in leads.pairs)
+        if faint and leads.n_features <= MOST_OPENING_FEATURES:
             self.opening = standing_out(leads.z_scores, unexplained, leads.n_features)
 
     def fits(self) -> Iterator[Fit]:

@@ -104,6 +104,13 @@ def test_a_member_of_a_set_that_also_works_alone_keeps_to_its_own_share():
     assert gains["load"] > 1.2 * gains["vibration"] > 0
 
 
+def test_a_pair_among_very_many_snps_leads_the_heaviest_noise():
+    rng = np.random.default_rng(0)
+    snps = rng.binomial(2, np.r_[0.5, 0.5, rng.uniform(0.02, 0.5, 1500) ** 2], (800, 1502))
+    y = (snps[:, 0] + snps[:, 1] + (rng.random(800) < 0.15)) % 2
+    assert sorted(Auto(**QUICK).fit(snps, y).shortlist_) == ["x0", "x1"]
+
+
 def test_an_interaction_is_found_beside_a_stronger_plain_effect():
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(1200, 12)).astype(float)
