@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from relief_service.pages.monitor.history import History
 from relief_service.pages.monitor.report import monitor_report
-from relief_service.pages.monitor.status import Status
+from relief_service.pages.monitor.status import MonitorStatus
 from relief_worker.monitors.models import Monitor
 from relief_worker.store.work import Work
 from tests.service.pages import cases
@@ -94,7 +94,8 @@ def test_400_checks_are_drawn_however_many_empty_ones_follow(client, monitor):
     results = {f"check_{n:04}": real if n < 400 else idle for n in reversed(range(1000))}
     ended = {"status": "succeeded", "created_at": shown.created_at, "summary": "{}"}
     works = [Work.model_construct(id=id, **ended) for id in results]
-    html = monitor_report(History(Status(shown, ["no_rows"]), works, results, False, [], [], None))
+    status = MonitorStatus(shown, ["no_rows"])
+    html = monitor_report(History(status, works, results, False, [], [], None))
     (line,) = re.findall(r'class="line strong" points="([^"]+)"', html)
     assert len(line.split()) == 401
     assert "600 such checks" in html
