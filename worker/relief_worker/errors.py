@@ -24,6 +24,15 @@ class DiskFull(Exception):
 class OverQuota(DiskFull):
     """The tenant stores as much as it may."""
 
+    @classmethod
+    def of(cls, quota: int, uploading: int = 0) -> "OverQuota":
+        uploads = f", with {uploading / 1e6:,.1f} MB of uploads in progress" if uploading else ""
+        return cls(
+            f"This would take you past your {quota / 1e6:,.1f} MB of storage "
+            f"(RELIEF_MAX_STORED_BYTES){uploads}. Delete datasets, jobs or monitors. "
+            "GET /v1/usage shows what you store."
+        )
+
 
 class Damaged(Conflict):
     """A stored file is not as it was written."""

@@ -15,10 +15,15 @@ from relief_service.http.problems import as_input_error
 from relief_worker.settings import Settings
 
 
+def declared_bytes(request: Request) -> int:
+    """0 for a chunked body."""
+    return int(request.headers.get("content-length", 0))
+
+
 async def limited(request: Request, limit: int, setting: str, cure: str) -> AsyncIterator[bytes]:
     """The body's chunks. A declared length is refused at once, and a chunked body as it passes."""
     refusal = TooLarge(f"The body is larger than the limit of {limit:,} bytes ({setting}). {cure}")
-    if int(request.headers.get("content-length", 0)) > limit:
+    if declared_bytes(request) > limit:
         raise refusal
     size = 0
     async for chunk in request.stream():

@@ -5,22 +5,24 @@ without a second copy of gigabytes.
 """
 
 import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from anyio import to_thread
-from fastapi import HTTPException, Request
+from fastapi import HTTPException
 from pydantic import ValidationError
 from python_multipart.exceptions import FileError, FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 
 from relief_core.errors import InputError
 from relief_core.reading.options import ReadOptions
-from relief_service.http.bodies import limited
+from relief_service.http.bodies import declared_bytes, limited
+from relief_service.http.dependencies import Call
 from relief_service.http.problems import as_input_error
 from relief_worker.errors import DiskFull
-from relief_worker.store.backend import Backend
 
 BATCH_BYTES = 4 * 2**20
 HOW = "Send the table as the multipart field `file`, as `curl -F file=@table.csv` does."
@@ -106,20 +108,36 @@ def _text(raw: bytes | None) -> str:
     return (raw or b"").decode(errors="replace")
 
 
-async def receive_upload(request: Request, backend: Backend, folder: Path) -> Upload:
+@asynccontextmanager
+async def received(call: Call, folder: Path) -> AsyncIterator[Upload]:
+    """While it is entered, the upload counts towards its tenant's quota."""
+    with call.backend.files.uploading(call.tenant) as reserve:
+        yield await _receive(call, folder, reserve)
+
+
+async def _receive(call: Call, folder: Path, reserve: Callable[[int], None]) -> Upload:
+    request, backend = call.request, call.backend
     kind, parameters = parse_options_header(request.headers.get("content-type"))
     if kind != b"multipart/form-data" or not 0 < len(parameters.get(b"boundary", b"")) <= 200:
         raise HTTPException(415, HOW)
     form = _Form(parameters[b"boundary"], folder)
     cure = "Compress it with gzip or save it as Parquet, or send fewer rows."
     limit = backend.settings.max_upload_bytes
-    batch, size = [], 0
+    batch: list[bytes] = []
+    size = written = 0
+
+    def write() -> None:
+        backend.files.check_room(size - written)
+        reserve(size)
+        form.write(batch)
+
     async for chunk in limited(request, limit, "RELIEF_MAX_UPLOAD_BYTES", cure):
+        if not size:
+            await to_thread.run_sync(reserve, declared_bytes(request))
         batch.append(chunk)
         size += len(chunk)
-        if size >= BATCH_BYTES:
-            backend.files.check_room(size)
-            await to_thread.run_sync(form.write, batch)
-            batch, size = [], 0
-    await to_thread.run_sync(form.write, batch)
+        if size - written >= BATCH_BYTES:
+            await to_thread.run_sync(write)
+            batch, written = [], size
+    await to_thread.run_sync(write)
     return form.upload()

@@ -9,7 +9,7 @@ from fastapi import Path, Response
 from relief_service.http.dependencies import PAGE_SIZE, Caller, PageSize, PageToken, Scratch
 from relief_service.http.offload import in_process, while_wanted
 from relief_service.http.problems import documented
-from relief_service.http.uploads import form_schema, receive_upload
+from relief_service.http.uploads import form_schema, received
 from relief_service.routes import Page, resource, stored_json
 from relief_worker.datasets import lifecycle as datasets
 from relief_worker.datasets.models import Dataset, JoinRequest
@@ -33,15 +33,13 @@ class DatasetPage(Page[Dataset]):
 )
 async def create_dataset(call: Caller, scratch: Scratch) -> Response:
     """Upload a table. The other fields override how it is read, and are rarely needed."""
-    upload = await receive_upload(call.request, call.backend, scratch)
-    id = new_id("dataset")
-    converting = in_process(
-        datasets.convert, id, upload.path, upload.name, upload.options, call.backend.settings
-    )
-    dataset, notes = await while_wanted(call.request, converting)
-    await to_thread.run_sync(
-        datasets.add, call.backend, call.tenant, id, upload.path, dataset, notes
-    )
+    backend, id = call.backend, new_id("dataset")
+    async with received(call, scratch) as upload:
+        converting = in_process(
+            datasets.convert, id, upload.path, upload.name, upload.options, backend.settings
+        )
+        dataset, notes = await while_wanted(call.request, converting)
+    await to_thread.run_sync(datasets.add, backend, call.tenant, id, upload.path, dataset, notes)
     return stored_json(dataset, 201, {"Location": f"/v1/datasets/{id}"})
 
 

@@ -90,11 +90,7 @@ class Database:
         if reply == "stale":
             raise Stale
         if reply == "over quota":
-            raise OverQuota(
-                f"This would take you past your {update.quotas[0][1] / 1e6:,.1f} MB of storage "
-                "(RELIEF_MAX_STORED_BYTES). Delete datasets, jobs or monitors. GET /v1/usage "
-                "shows what you use."
-            )
+            raise OverQuota.of(update.quotas[0][1])
         return reply
 
     def apply(self, update: Update) -> None:

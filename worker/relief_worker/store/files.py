@@ -7,11 +7,13 @@ That update also enters its size and checksum in the owner's ledger, and every r
 
 import shutil
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
+from threading import Lock
 
 from relief_core.data.table import Table
 from relief_worker.errors import Damaged, DiskFull, OverQuota, Unavailable
@@ -55,6 +57,7 @@ class Files:
         self._database = database
         self._scratch = settings.data_dir / "scratch"
         self._scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._uploading, self._counting = Counter[str](), Lock()
 
     @cached_property
     def bucket(self) -> Bucket:
@@ -81,6 +84,31 @@ class Files:
         """Makes an update raise `OverQuota` if, with its files, the tenant would store too much."""
         quota = self.quota()
         return NOTHING if quota is None else Update(quotas=((tenant, quota),))
+
+    @contextmanager
+    def uploading(self, tenant: str) -> Iterator[Callable[[int], None]]:
+        """Yields a function that reserves an upload's size in the quota, or raises `OverQuota`.
+
+        Uploads fill this host's disk and end with this process, so it counts them, and not Redis.
+        """
+        reserved = 0
+
+        def reserve(size: int) -> None:
+            nonlocal reserved
+            if size <= reserved or (quota := self.quota()) is None:
+                return
+            stored = self.stored_bytes(tenant)
+            with self._counting:
+                total = self._uploading[tenant] - reserved + size
+                if stored + total > quota:
+                    raise OverQuota.of(quota, total)
+                self._uploading[tenant], reserved = total, size
+
+        try:
+            yield reserve
+        finally:
+            with self._counting:
+                self._uploading[tenant] -= reserved
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
