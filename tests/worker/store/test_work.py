@@ -1,6 +1,7 @@
 """The life cycle of work, on a real Redis. The tests play the workers."""
 
 import json
+import os
 import re
 import shutil
 from base64 import b64decode
@@ -55,6 +56,22 @@ def test_copies_of_a_message_run_the_work_once(backend):
     with ThreadPoolExecutor(8) as pool:
         claims = list(pool.map(lambda token: backend.work.claim(id, token), "abcdefgh"))
     assert sum(claim is not None for claim in claims) == 1
+
+
+def test_the_work_of_a_dead_process_and_no_other_is_in_line_again_at_once(backend, redis):
+    store = backend.work
+    own, long, foreign = (store.submit(order(seconds=seconds)).id for seconds in (0, 99, 0))
+    for id, node in {own: "here", long: "here", foreign: "there"}.items():
+        store.claim(id, "token", node)
+    redis.delete(keys.MESSAGES + "short")
+    store.reclaim_orphans("here", "short", [os.getpid()])
+    assert store.find(own).status == "running"
+
+    store.reclaim_orphans("here", "short", [])
+    assert [store.find(id).status for id in (long, foreign)] == ["running", "running"]
+    assert redis.llen(keys.MESSAGES + "short") == 1
+    assert store.next_turn("short") == own
+    assert not store.commit(own, "token", "succeeded", NOTHING)
 
 
 def test_a_worker_that_lost_its_lease_cannot_commit(make_backend, redis):

@@ -102,7 +102,7 @@ Handler: TypeAlias = Callable[[Attempt], Completion]
 def perform(backend: Backend, handlers: Mapping[str, Handler], id: str) -> None:
     token = secrets.token_hex(8)
     try:
-        if work := backend.work.claim(id, token):
+        if work := backend.work.claim(id, token, pool.node):
             attempt = Attempt(backend, work, token)
             with bound_contextvars(work_id=id, request_id=work.request_id), attempt.heartbeat:
                 _see_through(attempt, handlers[work.kind])

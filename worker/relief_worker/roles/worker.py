@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import cache
 from threading import Event
 
-from billiard import get_start_method
+from billiard import active_children, get_start_method
 from celery import current_app, shared_task, signals
 from filelock import FileLock
 
@@ -74,11 +74,18 @@ def _connect_signals(backend: Backend, queue: Queue) -> None:
         repeat(announce_once_proven, 1, stop)
         repeat(backend.files.tidy, 60, stop)
 
+    def reclaim_orphans(**_: object) -> None:
+        """The pool makes a process when one has died, so its work need not wait out its lease."""
+        living = [process.pid for process in active_children() if process.pid]
+        with suppress(Unavailable):
+            backend.work.reclaim_orphans(pool.node, queue, living)
+
     def drain(**_: object) -> None:
         pool.draining.value = 1
         stop.set()
 
     signals.worker_ready.connect(start_chores, weak=False)
+    signals.worker_before_create_process.connect(reclaim_orphans, weak=False)
     signals.worker_shutting_down.connect(drain, weak=False)
 
 

@@ -6,6 +6,7 @@ again whatever lost its lease or its message. Each change of state is one script
 """
 
 import json
+import os
 from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha256
@@ -191,8 +192,10 @@ class WorkStore:
         """The work to claim. Tenants take turns, so a message stands for any work of its queue."""
         return self._database.run("next_turn", queue=queue) or None
 
-    def claim(self, id: str, token: str) -> Work | None:
-        fields = self._database.run("claim", id=id, token=token, lease=self._lease)
+    def claim(self, id: str, token: str, node: str = "") -> Work | None:
+        """For this process, which is one of the worker `node`."""
+        holder = f"{node}/{os.getpid()}"
+        fields = self._database.run("claim", id=id, token=token, holder=holder, lease=self._lease)
         return _parse(fields) if fields else None
 
     def renew(self, id: str, token: str, progress: float, eta_seconds: float) -> bool:
@@ -212,13 +215,24 @@ class WorkStore:
         return bool(self._database.run("admit_large", id=id, most=most))
 
     def reclaim_lapsed(self) -> None:
+        self._reclaim("reclaim_lapsed")
+
+    def reclaim_orphans(self, node: str, queue: Queue, pids: list[int]) -> None:
+        """Runs again at once what a worker's dead processes held. Those with `pids` are alive."""
+        living = [f"{node}/{pid}" for pid in pids]
+        if self._reclaim("reclaim_orphans", node=node, queue=queue, living=living):
+            self.send_missing_messages()
+
+    def _reclaim(self, script: str, **arguments: Any) -> list[str]:
         attempts = self._settings.max_attempts
         error = (
             f"The worker died or stalled on each of {attempts} attempts, most likely for lack of "
             "memory. Score fewer rows or features, or give the workers more memory."
         )
-        for id in self._database.run("reclaim", max_attempts=attempts, error=error):
+        ids: list[str] = self._database.run(script, max_attempts=attempts, error=error, **arguments)
+        for id in ids:
             log.warning("lease lost", work_id=id)
+        return ids
 
     def send_missing_messages(self) -> None:
         for queue in QUEUES:

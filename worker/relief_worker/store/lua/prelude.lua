@@ -100,7 +100,7 @@ end
 local function requeue(id, queue)
   queue = queue or field(id, 'queue')
   redis.call('ZREM', LEASES, id)
-  redis.call('HDEL', WORK .. id, 'token', 'eta_seconds')
+  redis.call('HDEL', WORK .. id, 'token', 'holder', 'eta_seconds')
   redis.call('HSET', WORK .. id, 'status', 'queued', 'queue', queue)
   redis.call('ZADD', QUEUED .. queue, 0, id)
 end
@@ -127,9 +127,19 @@ local function finish(id, status)
   redis.call('HSET', WORK .. id, 'status', status, 'finished_at', now, 'expires_at', expires)
   redis.call('ZADD', EXPIRY, expires, id)
   run(cjson.decode(field(id, 'on_end')))
-  redis.call('HDEL', WORK .. id, 'token', 'eta_seconds', 'on_end')
+  redis.call('HDEL', WORK .. id, 'token', 'holder', 'eta_seconds', 'on_end')
   count_ending(id, status)
   -- Only a hint to those who wait, and Redis 7 gives a new user no channel.
   redis.pcall('PUBLISH', ENDED, id)
+end
+
+-- Queues work whose process is gone, or gives up on work that keeps losing them.
+local function lose_attempt(id)
+  requeue(id)
+  redis.call('HINCRBY', METRICS, 'leases_lost|kind=' .. field(id, 'kind'), 1)
+  if redis.call('HINCRBY', WORK .. id, 'losses', 1) >= args.max_attempts then
+    finish(id, 'failed')
+    redis.call('HSET', WORK .. id, 'error', args.error)
+  end
 end
 

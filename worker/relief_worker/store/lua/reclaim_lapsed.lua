@@ -1,4 +1,4 @@
--- Takes work from workers that have gone silent, and gives up on work that keeps losing them.
+-- Takes work from workers that have gone silent.
 
 -- After a gap in the sweeps, the silence may be Redis's own, or that of a machine that slept. So
 -- every worker first gets the time to come back from a timeout and renew.
@@ -11,12 +11,5 @@ end
 redis.call('SET', swept, '', 'PX', 3000)
 
 local lapsed = redis.call('ZRANGEBYSCORE', LEASES, '-inf', now, 'LIMIT', 0, 500)
-for _, id in ipairs(lapsed) do
-  requeue(id)
-  redis.call('HINCRBY', METRICS, 'leases_lost|kind=' .. field(id, 'kind'), 1)
-  if redis.call('HINCRBY', WORK .. id, 'losses', 1) >= args.max_attempts then
-    finish(id, 'failed')
-    redis.call('HSET', WORK .. id, 'error', args.error)
-  end
-end
+for _, id in ipairs(lapsed) do lose_attempt(id) end
 return lapsed
