@@ -306,6 +306,28 @@ def resume(setup: Setup) -> Iterator[Row]:
     yield Row("A killed worker's job resumes", f"{taken:.1f} s", "within 30 s", taken <= 30)
 
 
+def idle(setup: Setup) -> Iterator[Row]:
+    def footprint(when: str) -> Row:
+        time.sleep(setup.size(3, 0))
+        processes = [psutil.Process(service.pid), *service.descendants()]
+        size = sum(process.memory_full_info().pss for process in processes) / 1e6
+        measured = f"{size:,.0f} MB in {len(processes)} processes"
+        return Row(f"Summed proportional memory {when}", measured, "at most 600 MB", size <= 600)
+
+    def restart() -> None:
+        service.stop()
+        service.start()
+
+    with Service(setup.folder) as service, service.client() as client:
+        taken = float(np.median([seconds(restart, 1) for _ in range(setup.size(3, 1))]))
+        yield Row("A restart, from SIGTERM to ready", f"{taken:.1f} s", "within 5 s", taken <= 5)
+        yield footprint("when idle")
+        start = time.perf_counter()
+        finish(client, dataset_id=upload(client, CANCER)["id"], target="target")
+        yield Row("The first upload and job", f"{time.perf_counter() - start:.1f} s")
+        yield footprint("after them")
+
+
 def memory(setup: Setup) -> Iterator[Row]:
     count = setup.size(10_000, 100)
     with serving(setup) as (service, _, body):
@@ -364,5 +386,5 @@ def lists(setup: Setup) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    parts = [latency, busy, throughput, kills, mixed, turns, resume, memory, lists]
+    parts = [latency, busy, throughput, kills, mixed, turns, resume, idle, memory, lists]
     run_parts(__doc__, {part.__name__: part for part in parts})
