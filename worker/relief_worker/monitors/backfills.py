@@ -17,7 +17,6 @@ from relief_worker.monitors.episodes import Watch, advance, subject
 from relief_worker.monitors.models import Backfill, BackfillRequest, Episode, Every, Period, Replay
 from relief_worker.monitors.rows import WatchedSchema
 from relief_worker.monitors.windows import reference_for
-from relief_worker.store import keys, updates
 from relief_worker.store.backend import Backend
 from relief_worker.store.database import new_id
 from relief_worker.store.updates import NOTHING, Stale
@@ -51,11 +50,7 @@ def submit(
     record = records.load(backend, tenant, monitor_id)
     if first := backend.work.repeated(tenant, idempotency):
         return first
-    source, schema, id = (
-        request.open(backend, tenant),
-        records.schema(backend, record.state),
-        new_id(KIND),
-    )
+    source, schema = request.open(backend, tenant), records.schema(backend, record.state)
     schema.refuse_misfit(source.table, needs_ids=False)
     count = len(_periods(source.table, schema.time, request.every))
     if count > (most := min(MOST_PERIODS, backend.settings.max_history)):
@@ -63,8 +58,8 @@ def submit(
             f"That makes {count:,} periods, and a backfill may have {most:,}. Choose a longer "
             "`every`, or send a shorter history."
         )
+    id = new_id(KIND)
     file, keep, on_end = source.keep_for(backend, id)
-    kept_for = round(backend.settings.history_seconds * 1000)
     summary = {"monitor_id": monitor_id, "dataset_id": source.dataset_id, "every": request.every}
     order = Order(
         id=id,
@@ -75,8 +70,9 @@ def submit(
         seconds=count * SECONDS_PER_PERIOD,
         summary=json.dumps(summary),
         request_id=request_id,
+        ttl_seconds=backend.settings.history_seconds,
         idempotency=idempotency,
-        on_submit=keep + record.exists() + updates.put(keys.WORK + id, ttl=kept_for),
+        on_submit=keep + record.exists(),
         on_end=on_end,
     )
     try:
@@ -87,10 +83,7 @@ def submit(
 
 
 def find(backend: Backend, tenant: str, monitor_id: str, id: str) -> Work:
-    work = backend.work.get(tenant, KIND, id)
-    if checks.monitor_of(work) != monitor_id:
-        raise NotFound.of(KIND, id)
-    return work
+    return checks.find(backend, tenant, monitor_id, id, KIND)
 
 
 def shown(backend: Backend, work: Work) -> Backfill:
@@ -190,10 +183,8 @@ class _Episodes:
             self.all[id] = self.all[id].model_copy(update=ending)
         self._open = turn.open
         if turn.new:
-            self._open[check_id], self._subjects[check_id] = (
-                turn.watches,
-                set(map(subject, turn.new)),
-            )
+            self._open[check_id] = turn.watches
+            self._subjects[check_id] = set(map(subject, turn.new))
             self.all[check_id] = Episode(
                 message=turn.message, check_id=check_id, since=report.from_
             )

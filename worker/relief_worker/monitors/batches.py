@@ -36,6 +36,10 @@ class Pending:
     def holds_labels(self) -> bool:
         return self.id.startswith("labels_")
 
+    def appended_to(self, record: Record) -> Update:
+        update = updates.append(keys.BATCHES + record.id, f"{self.file} {self.rows}")
+        return update + updates.increase(record.key, "batch_rows", self.rows)
+
 
 def column_types(backend: Backend, tenant: str, monitor_id: str) -> dict[str, ColumnType]:
     """What `BatchRequest.read` needs."""
@@ -120,10 +124,9 @@ def _check_room(backend: Backend, record: Record, source: RequestedTable) -> Non
 
 def _appended(backend: Backend, record: Record, batch: Pending) -> Update:
     """It leaves the revision alone, so that a stream of batches cannot starve a check."""
-    now, total = backend.database.now(), record.batch_rows + batch.rows
+    now = backend.database.now()
     update = record.unchanged() + updates.expect(record.key, batch_rows=record.batch_rows)
-    update += updates.append(keys.BATCHES + record.id, f"{batch.file} {batch.rows}")
-    update += updates.put(record.key, batch_rows=total, batch_at=clock.to_stored(now))
+    update += batch.appended_to(record) + updates.put(record.key, batch_at=clock.to_stored(now))
     schedule = record.state.options.schedule
     if schedule and schedule.new_rows_fraction:
         update += record.run_next(record.state.first_run(now, record.pending_rows + batch.rows))
@@ -137,11 +140,7 @@ def _repeated(backend: Backend, record: Record, idempotency: Idempotency | None)
     if not receipt:
         return None
     id, fingerprint, json = receipt.split(" ", 2)
-    if fingerprint != idempotency.fingerprint:
-        raise InputError(
-            f"This Idempotency-Key added '{id}', with a different request. "
-            "Repeat that request unchanged, or use a new key."
-        )
+    idempotency.check_repeats(fingerprint, f"added '{id}'")
     return Batch.model_validate_json(json)
 
 
@@ -188,8 +187,7 @@ def restore(backend: Backend, tenant: str, monitor_id: str) -> None:
     def once(record: Record) -> None:
         change = Change(backend, record)
         for rows in record.state.set_aside:
-            change.add(updates.append(keys.BATCHES + record.id, f"{rows.file} {rows.count}"))
-            change.add(updates.increase(record.key, "batch_rows", rows.count))
+            change.add(Pending(rows.file, rows.count).appended_to(record))
         change.set(set_aside=[])
         change.close_alerts("batch_set_aside", "restored")
         backend.database.apply(change.update(spared=[rows.file for rows in record.state.set_aside]))

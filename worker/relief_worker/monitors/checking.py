@@ -116,10 +116,8 @@ class _Check:
         self._notes += schema.notes(batched)
         change.add(batches.taken(self._record, pushed))
 
-        waiting, new = (
-            schema.join(change.tables(self._state.waiting)),
-            schema.join([*batched, *from_source]),
-        )
+        waiting = schema.join(change.tables(self._state.waiting))
+        new = schema.join([*batched, *from_source])
         ledger = Ledger(change, schema)
         if self._options.row_id:
             fresh, late = ledger.match(waiting, new, labels)

@@ -72,8 +72,7 @@ def start(
         last_batch=backend.database.item(keys.BATCHES + record.id, -1) or None,
         fetches=record.state.options.source_url is not None,
     )
-    kept_for = round(backend.settings.history_seconds * 1000)
-    update += updates.append(turns, id) + updates.put(keys.WORK + id, ttl=kept_for)
+    update += updates.append(turns, id)
     on_end = updates.remove(turns, id) + updates.exclude(keys.LARGE, id)
     if payload.fetches:
         update += updates.schedule(keys.DOWNLOADS, id)
@@ -87,6 +86,7 @@ def start(
         seconds=0,  # always the short pool: see `_make_room` in checking.py
         summary=json.dumps({"monitor_id": record.id, "trigger": trigger}),
         request_id=request_id,
+        ttl_seconds=backend.settings.history_seconds,
         idempotency=idempotency,
         on_submit=update,
         on_end=on_end + updates.schedule(keys.UNSETTLED, id),
@@ -111,9 +111,9 @@ def replayed(
         seconds=0,
         summary=json.dumps(summary),
         request_id=backfill.request_id,
+        ttl_seconds=backend.settings.history_seconds,
     )
-    result = report.model_dump_json().encode()
-    return order.id, finished(backend, order, result, backend.settings.history_seconds)
+    return order.id, finished(backend, order, report.model_dump_json().encode())
 
 
 def settled(id: str) -> Update:
@@ -143,10 +143,10 @@ def _is_empty(backend: Backend, work: Work) -> bool:
     return check.verdict in (None, "insufficient_data") and check.trigger != "backfill"
 
 
-def find(backend: Backend, tenant: str, monitor_id: str, id: str) -> Work:
-    work = backend.work.get(tenant, KIND, id)
+def find(backend: Backend, tenant: str, monitor_id: str, id: str, kind: str = KIND) -> Work:
+    work = backend.work.get(tenant, kind, id)
     if monitor_of(work) != monitor_id:
-        raise NotFound.of(KIND, id)
+        raise NotFound.of(kind, id)
     return work
 
 

@@ -30,12 +30,12 @@ def downloaded(attempt: Attempt) -> Path | None:
     if error:
         raise InputError(f"The source could not be fetched. {error}")
     if not file:
-        _set_aside(attempt)
+        _park(attempt)
         raise Postponed
     return None if file == NO_SOURCE else backend.files.path(file)
 
 
-def _set_aside(attempt: Attempt) -> None:
+def _park(attempt: Attempt) -> None:
     """Otherwise many checks of one slow source would crowd the queue by trying every second."""
     key = keys.WORK + attempt.work.id
     awaited = updates.expect(key, source="", source_error="")

@@ -9,11 +9,11 @@ from relief_worker.store.updates import Update
 from relief_worker.store.work import Order
 
 
-def finished(backend: Backend, order: Order, result: bytes, seconds_kept: float) -> Update:
+def finished(backend: Backend, order: Order, result: bytes) -> Update:
     """The update that writes `order` as it would stand after succeeding with `result`."""
     document, keep = backend.files.put_document(f"{order.id}/result.json", result)
     now = backend.database.now()
-    expiry = now + timedelta(seconds=seconds_kept)
+    expiry = now + timedelta(seconds=order.seconds_kept(backend.settings))
     record = updates.put(
         keys.WORK + order.id,
         id=order.id,

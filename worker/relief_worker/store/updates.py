@@ -13,9 +13,7 @@ from relief_worker.store import clock, keys
 class Update:
     writes: tuple[tuple[str, ...], ...] = ()
     requires: tuple[tuple[str, str, str], ...] = ()
-    files: tuple[
-        tuple[str, str, str], ...
-    ] = ()  # the name, size and checksum of each that it keeps
+    files: tuple[tuple[str, str, str], ...] = ()  # name, size and checksum of each that it keeps
     quotas: tuple[tuple[str, int], ...] = ()  # a tenant, and the bytes that it may then have
 
     def __add__(self, other: "Update") -> "Update":

@@ -65,6 +65,14 @@ class Idempotency:
     def redis_key(self, tenant: str) -> str:
         return f"{keys.IDEMPOTENCY}{tenant}:{sha256(self.key.encode()).hexdigest()}"
 
+    def check_repeats(self, fingerprint: str, outcome: str) -> None:
+        """Refuses a request unlike the key's first, which had this fingerprint and outcome."""
+        if fingerprint != self.fingerprint:
+            raise InputError(
+                f"This Idempotency-Key {outcome}, with a different request. "
+                "Repeat that request unchanged, or use a new key."
+            )
+
 
 @dataclass(frozen=True)
 class Order:
@@ -78,10 +86,14 @@ class Order:
     seconds: float  # the estimate on one core, which chooses the queue
     summary: str = "{}"  # small JSON, for lists
     request_id: str = ""
+    ttl_seconds: float | None = None  # how long it is kept once it has ended, if not as usual
     idempotency: Idempotency | None = None
     on_submit: Update = NOTHING
     on_end: Update = NOTHING  # written however it ends: success, failure, cancel or deletion
     on_delete: Update = NOTHING  # written when it is deleted or expires
+
+    def seconds_kept(self, settings: Settings) -> float:
+        return self.ttl_seconds or settings.result_ttl_seconds
 
 
 def parking(id: str, parked: bool = True) -> Update:
@@ -144,7 +156,7 @@ class WorkStore:
             "payload": payload,
             "seconds": order.seconds,
             "request_id": order.request_id,
-            "ttl": round(self._settings.result_ttl_seconds * 1000),
+            "ttl": round(order.seconds_kept(self._settings) * 1000),
             "on_end": json.dumps(order.on_end.writes),
             "on_delete": json.dumps(on_delete.writes),
         }
@@ -158,11 +170,7 @@ class WorkStore:
         first = idempotency and self._database.record(idempotency.redis_key(tenant))
         if not (idempotency and first):
             return None
-        if first["fingerprint"] != idempotency.fingerprint:
-            raise InputError(
-                f"This Idempotency-Key started '{first['id']}', with a different request. "
-                "Repeat that request unchanged, or use a new key."
-            )
+        idempotency.check_repeats(first["fingerprint"], f"started '{first['id']}'")
         return self.find(first["id"])
 
     def find(self, id: str) -> Work | None:
