@@ -3,9 +3,10 @@
 from contextlib import suppress
 from functools import cache
 from threading import Event
+from typing import Any
 
 from billiard import active_children, get_start_method
-from celery import current_app, shared_task, signals
+from celery import bootsteps, current_app, shared_task, signals
 from filelock import FileLock
 
 from relief_core.warm_up import warm_up
@@ -25,6 +26,7 @@ from relief_worker.store.broker import Queue
 KINDS: dict[str, Handler] = {"job": scoring.score_job, "check": run_check, "backfill": run_backfill}
 # A spawned process loads the kernels before it reports, and compiles them if there is no cache.
 START_SECONDS = 600
+LOOK_SECONDS = 0.1
 
 
 def run_worker(backend: Backend, queue: Queue) -> None:
@@ -40,6 +42,7 @@ def run_worker(backend: Backend, queue: Queue) -> None:
         relief_settings=settings,
         relief_pool=vars(pool),
     )
+    celery.steps["consumer"].add(_ReplaceTheDead)
     _connect_signals(backend, queue)
     celery.Worker(
         hostname=f"{queue}@{pool.node}",
@@ -54,6 +57,19 @@ def run_worker(backend: Backend, queue: Queue) -> None:
     ).start()
     with suppress(Unavailable):
         presence.withdraw(backend, queue, pool.node)
+
+
+class _ReplaceTheDead(bootsteps.StartStopStep):
+    """Celery often looks a moment before a dying process has ended, and next after 5 seconds."""
+
+    _looking: Any = None
+
+    def start(self, parent: Any) -> None:
+        self._looking = parent.timer.call_repeatedly(LOOK_SECONDS, parent.pool.maintain_pool)
+
+    def stop(self, parent: Any) -> None:
+        if self._looking:
+            self._looking.cancel()
 
 
 def _connect_signals(backend: Backend, queue: Queue) -> None:
