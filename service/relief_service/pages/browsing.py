@@ -10,9 +10,14 @@ Item = TypeVar("Item")
 PAGE_ITEMS = 25
 
 
+def folded(text: str) -> str:
+    """As a search compares it."""
+    return text.strip().casefold()
+
+
 def matches(search: str, *texts: str | None) -> bool:
-    sought = search.strip().casefold()
-    return any(sought in text.casefold() for text in texts if text)
+    sought = folded(search)
+    return any(sought in folded(text) for text in texts if text)
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,7 @@ def render(template: str, **context: object) -> str:
     return _templates.get_template(template).render(context)
 
 
-def page(html: str, policy: str = REPORT_POLICY) -> HTMLResponse:
+def html_response(html: str, policy: str = REPORT_POLICY) -> HTMLResponse:
     headers = {
         "Content-Security-Policy": f"{policy}; frame-ancestors 'none'",
         "Cache-Control": "no-store",

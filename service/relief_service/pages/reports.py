@@ -7,11 +7,11 @@ from fastapi import Depends, Response
 from relief_service.http.dependencies import Caller
 from relief_service.http.offload import answer
 from relief_service.http.problems import documented
-from relief_service.pages.job.report import Origin, job_report
+from relief_service.pages.job.origin import Origin
+from relief_service.pages.job.report import job_report
 from relief_service.pages.monitor.history import History, read_history
 from relief_service.pages.monitor.report import monitor_report
-from relief_service.pages.rendering import page
-from relief_service.pages.tables import file_name
+from relief_service.pages.rendering import html_response
 from relief_service.routes import resource
 from relief_service.routes.jobs import JobId
 from relief_service.routes.monitors import MonitorId
@@ -30,8 +30,7 @@ router.responses |= {
 
 
 def _origin(call: Caller, id: JobId) -> Origin:
-    job = Job.of(call.backend.work.get(call.tenant, jobs.KIND, id))
-    return Origin(job, file_name(call, job.dataset_id))
+    return Origin.of(call, Job.of(call.backend.work.get(call.tenant, jobs.KIND, id)))
 
 
 @router.get("/jobs/{id}/report", response_class=Response, responses=documented(409))
@@ -44,7 +43,9 @@ async def get_job_report(
 ) -> Response:
     """Get a job's answer as a page to read or send on. A `rule` moves the cut."""
     size = None if scored else len(result)
-    return page(await answer(call.request, size, job_report, result, origin, selection, scored))
+    return html_response(
+        await answer(call.request, size, job_report, result, origin, selection, scored)
+    )
 
 
 def _history(call: Caller, id: MonitorId) -> History:
@@ -56,4 +57,4 @@ async def get_monitor_report(
     call: Caller, history: Annotated[History, Depends(_history)]
 ) -> Response:
     """Get a monitor's verdict, alerts, findings, and skill over time as a page."""
-    return page(await answer(call.request, history.size, monitor_report, history))
+    return html_response(await answer(call.request, history.size, monitor_report, history))

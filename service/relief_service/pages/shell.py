@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from relief_service.http.prefix import route_path
-from relief_service.pages.rendering import APP_POLICY, page, render
+from relief_service.pages.rendering import APP_POLICY, html_response, render
 
 _REPORT = re.compile(r"/v1/((?:jobs|monitors)/\w+)/report")
 
@@ -16,7 +16,7 @@ router = APIRouter()
 
 @router.get("/")
 def get_home(request: Request) -> Response:
-    return page(render("app.html", prefix=request.scope["root_path"]), APP_POLICY)
+    return html_response(render("app.html", prefix=request.scope["root_path"]), APP_POLICY)
 
 
 class ReportLinks:
@@ -34,7 +34,7 @@ class ReportLinks:
             if not (error.status_code == 401 and report and from_browser):
                 raise
             query = f"?{request.query_params}" if request.query_params else ""
-            response = page(render("onward.html", address=f"../../../#{report[1]}{query}"))
+            response = html_response(render("onward.html", address=f"../../../#{report[1]}{query}"))
             response.status_code = error.status_code
             response.headers.update(error.headers or {})
             await response(scope, receive, send)

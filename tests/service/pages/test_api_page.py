@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.calls import MACHINES, answered
+from tests.support.calls import MACHINES, answered, upload
 from tests.support.fixtures import KEYS
 
 
@@ -26,14 +26,15 @@ def test_an_upload_and_a_job_work_as_the_page_fills_them_in(page, client, machin
 def test_the_other_examples_work_with_the_ids_that_they_ask_for(client, machines):
     document = answered(client.get("/openapi.json"))
 
-    def send(method, path, id=None):
+    def send(method, path, id=None, **pasted):
         body = document["paths"][path][method]["requestBody"]
         name = body["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
         example = document["components"]["schemas"][name]["examples"][0]
         if "dataset_id" in (table := example.get("baseline", example)):
             assert "paste the `id`" in body["description"]
             table["dataset_id"] = machines
-        response = client.request(method, path.format(id=id), json=example)
+        assert all(f"`{field}`" in body["description"] for field in pasted)
+        response = client.request(method, path.format(id=id), json=example | pasted)
         assert response.is_success, response.text
         return response.json()
 
@@ -41,4 +42,8 @@ def test_the_other_examples_work_with_the_ids_that_they_ask_for(client, machines
     send("patch", "/v1/monitors/{id}", id)
     for route in ("batches", "backfill", "baseline"):
         send("post", f"/v1/monitors/{{id}}/{route}", id)
+    labels = upload(client, b"serial,fault\nM1,yes\nM2,no\n")["id"]
+    answered(client.patch(f"/v1/monitors/{id}", json={"row_id": "serial"}))
+    send("post", "/v1/monitors/{id}/labels", id, dataset_id=labels)
+    send("post", "/v1/datasets/join", left=machines, right=machines, on="serial")
     client.delete(f"/v1/monitors/{id}")

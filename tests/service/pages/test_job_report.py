@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 from relief_core.job.result import Feature, Ranking, SignificanceSummary
 from relief_core.selection.rules import Selection
-from relief_service.pages.job.report import JobReport, Origin, job_report
+from relief_service.pages.job.origin import Origin
+from relief_service.pages.job.report import JobReport, job_report
 from relief_worker.jobs.models import Job
 from tests.service.pages import cases
 from tests.support.calls import MACHINES, answered, finish, random_parquet, refused, upload, weights
@@ -111,7 +112,9 @@ def test_bars_clear_the_noise_floor_only_where_the_test_says_so(open_report, cli
 
 @pytest.mark.parametrize("rate", [5e-324, 1e-45, 1e-30, 0.001, 0.05])
 def test_the_noise_floor_is_exact_at_any_false_discovery_rate(ranking, rate):
-    report = JobReport(ranking, Selection(rule="significant", value=rate), [])
+    report = JobReport.read(
+        ranking.model_dump_json(), Selection(rule="significant", value=rate), None
+    )
     for feature in ranking.features:
         assert (feature.z_score >= report.noise_floor) == (feature.q_value <= rate)
 

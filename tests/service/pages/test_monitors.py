@@ -1,7 +1,9 @@
 import re
+from typing import get_args
 
 from playwright.sync_api import expect
 
+from relief_core.drift import FindingKind
 from tests.service.pages import cases
 from tests.service.pages.cases import as_csv, choose, follow, press
 from tests.support.calls import answered, finish, refused, upload
@@ -30,7 +32,8 @@ def test_a_monitors_life_from_a_scored_file(home, client, closed_port):
     press(home, "Start watching")
     expect(home.locator(".answer h2")).to_have_text("No verdict yet.")
     path = home.url.replace("/#", "/v1/")
-    assert answered(client.get(path))["schedule"] == {"every_seconds": 3960}
+    made = answered(client.get(path))
+    assert (made["schedule"], made["alert_on"]) == ({"every_seconds": 3960}, None)
 
     add_rows(home, cases.awkward(1), "A history")
     home.get_by_label("Rows in each check").fill("150")
@@ -65,11 +68,15 @@ def test_a_monitors_life_from_a_scored_file(home, client, closed_port):
     follow(home, "Settings")
     expect(home.get_by_label("Hours between checks")).to_have_value("1.1")
     home.get_by_label("Webhook").fill(f"http://{closed_port}/hook")
+    home.get_by_text("What raises an alert").click()
+    for box in home.locator("[name=alert_on]").all():
+        box.set_checked(box.input_value() == "degraded")
+    assert home.locator("[name=alert_on]").count() == len(get_args(FindingKind))
     press(home, "Save")
     press(home, "Pause")
     expect(home.get_by_role("button", name="Resume")).to_be_focused()
     saved = answered(client.get(path))
-    assert (saved["name"], saved["paused"]) == (NAME, True)
+    assert (saved["name"], saved["paused"], saved["alert_on"]) == (NAME, True, ["degraded"])
     assert saved["webhook_url"] == f"http://{closed_port}/hook"
     press(home, "Delete")
     expect(home.locator("main h1")).to_have_text("Monitors")

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.service.pages import cases
 from tests.service.pages.cases import choose, follow, press
-from tests.support.calls import MACHINES, finish, random_parquet, upload
+from tests.support.calls import MACHINES, finish, random_parquet, refused, upload
 
 ROWS = np.arange(30)
 DROP = """([name, text]) => {
@@ -124,7 +124,7 @@ def test_awkward_names_stay_text_on_every_screen(home):
     assert cases.fits_a_phone(home)
 
 
-def test_a_wide_table_can_be_cut_sorted_paged_and_searched(home):
+def test_a_wide_table_can_be_cut_sorted_paged_and_searched(home, client, stranger):
     choose(home, random_parquet(60, 2_000), "wide.parquet")
     expect(home.locator("[name=target]")).to_have_value("y")
     home.get_by_label("Find the target").fill("X123")
@@ -149,6 +149,12 @@ def test_a_wide_table_can_be_cut_sorted_paged_and_searched(home):
     home.get_by_label("Find a column").press_sequentially("X199")
     expect(names).to_have_text(["x199", *(f"x199{digit}" for digit in range(10))])
     expect(home.get_by_label("Find a column")).to_be_focused()
+
+    # The API now holds the result in memory, which must show it to nobody else and outlast nothing.
+    address = home.url.partition("#")[2]
+    refused(stranger.get(f"/views/{address}"), 404)
+    assert client.delete(f"/v1/{address.partition('?')[0]}").is_success
+    refused(client.get(f"/views/{address}"), 404)
 
 
 def test_a_long_job_shows_progress_and_can_be_cancelled(home, client):

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import polars as pl
+
 from relief_core.data.display import show_number
 from relief_core.job.result import Feature, Ranking
 from relief_core.selection.effects import Effect
 from relief_core.stats.pairs.grid import Pair, PairGrid
 from relief_service.pages.charts import Axis
+from relief_service.pages.job.features import Features
 
 MOST_EFFECTS = 12
 MOST_MAPS = 4
@@ -42,7 +45,7 @@ class Scale:
 
 
 @dataclass(frozen=True)
-class Member:
+class Shortlisted:
     """A feature of the shortlist, with those that could replace it and those it works with."""
 
     feature: Feature
@@ -71,21 +74,19 @@ class HeatMap:
 
 
 @dataclass(frozen=True)
-class ShortlistView:
+class Explanation:
     ranking: Ranking
+    features: Features
 
     @cached_property
-    def members(self) -> list[Member]:
-        features, shown = self.ranking.features, (self.ranking.shortlist or [])[:MOST_EFFECTS]
-        copies = [feature for feature in features if feature.stands_in_for]
+    def shortlisted(self) -> list[Shortlisted]:
         return [
-            Member(
+            Shortlisted(
                 feature,
-                [copy.name for copy in copies if copy.stands_in_for == feature.name],
+                self.features.where(pl.col("stands_in_for") == feature.name).names,
                 self._partners(feature.name),
             )
-            for feature in features
-            if feature.name in shown
+            for feature in self.features.named((self.ranking.shortlist or [])[:MOST_EFFECTS])
         ]
 
     def _partners(self, name: str) -> list[str]:
@@ -94,7 +95,7 @@ class ShortlistView:
 
     def scale(self, effect: Effect) -> Scale:
         """One for all the charts of a class, so that a faint effect looks faint."""
-        effects = (member.feature.effect for member in self.members)
+        effects = (each.feature.effect for each in self.shortlisted)
         alike = [other for other in effects if other and other.of_class == effect.of_class]
         values = [point.target for other in alike for point in other.points]
         return Scale(min(values), max(values), effect.of_class)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from statistics import NormalDist
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
 from relief_core.data.notes import Note
 from relief_core.job.reselection import amended, reselect
@@ -16,10 +17,10 @@ from relief_core.job.result import Feature, Ranking
 from relief_core.selection.rules import Selection
 from relief_core.stats.chances import FALSE_DISCOVERY_RATE
 from relief_service.pages.charts import Axis, Plot
-from relief_service.pages.job.columns import ColumnQuery
-from relief_service.pages.job.explanation import ShortlistView
+from relief_service.pages.job.explanation import Explanation
+from relief_service.pages.job.features import FeatureQuery, Features, is_named
+from relief_service.pages.job.origin import Origin
 from relief_service.pages.rendering import render
-from relief_worker.jobs.models import Job
 from relief_worker.store.tables import load_table
 
 BEST_ROWS = 20
@@ -30,20 +31,24 @@ LONGEST_EVIDENCE = 10
 
 
 @dataclass(frozen=True)
-class Origin:
-    """Where a ranking came from. Inline data and deleted datasets have no `file`."""
-
-    job: Job
-    file: str | None
-
-
-@dataclass(frozen=True)
 class JobReport:
-    """`selection` chose `selected`. The reader may have asked for another than the job's."""
+    """`ranking` lists only the best few, and `features` all.
+
+    `selection` chose `selected`. The reader may have asked for another than the job's.
+    """
 
     ranking: Ranking
+    features: Features
     selection: Selection
     selected: list[str]
+
+    @classmethod
+    def read(cls, result: bytes, asked: Selection, scored: Path | None) -> Self:
+        """`scored` is the job's own table, which only `max_correlation` needs."""
+        ranking = Ranking.model_validate_json(result)
+        selected = reselect(ranking, asked, load_table(scored) if scored else None)
+        features = Features.of(ranking.features)
+        return cls(_abridged(ranking), features, amended(ranking, asked), selected)
 
     @property
     def is_jobs_own(self) -> bool:
@@ -60,22 +65,30 @@ class JobReport:
         return min(asked or 1, FALSE_DISCOVERY_RATE)
 
     def stands_out(self, feature: Feature) -> bool:
-        return feature.q_value is not None and feature.q_value <= self.false_discovery_rate
+        return feature.name in self._standing_out
+
+    @property
+    def _passes(self) -> pl.Expr:
+        return (pl.col("q_value") <= self.false_discovery_rate).fill_null(False)
 
     @cached_property
     def standing_out(self) -> list[str]:
-        return [feature.name for feature in self.ranking.features if self.stands_out(feature)]
+        return self.features.where(self._passes).names
+
+    @cached_property
+    def _standing_out(self) -> set[str]:
+        return set(self.standing_out)
 
     def verdict(self, feature: Feature) -> str | None:
-        """Results from before there were verdicts have none for what does not stand out."""
-        if self.stands_out(feature):
-            return "related"
-        # It is related at the usual rate, and the reader has asked for a stricter one.
-        return "unclear" if feature.verdict == "related" else feature.verdict
+        return _verdict(self.stands_out(feature), feature.verdict)
 
     @cached_property
     def verdicts(self) -> Counter[str | None]:
-        return Counter(map(self.verdict, self.ranking.features))
+        counts: Counter[str | None] = Counter()
+        alike = self.features.frame.group_by(self._passes, "verdict").len()
+        for stands_out, stored, count in alike.rows():
+            counts[_verdict(stands_out, stored)] += count
+        return counts
 
     @property
     def also_related(self) -> list[str]:
@@ -105,65 +118,57 @@ class JobReport:
     @cached_property
     def rows(self) -> list[Feature]:
         """The best features, and those further down that are selected or stand out."""
-        features = self.ranking.features
+        features = self.features
         if len(features) <= BEST_ROWS + FURTHER_ROWS:
-            return features
-        further = [f for f in features[BEST_ROWS:] if f.name in self.kept or self.stands_out(f)]
-        return features[:BEST_ROWS] + further[:FURTHER_ROWS]
-
-    @property
-    def analysed_rows(self) -> list[Feature]:
-        return self.rows[:BEST_ROWS]
-
-    @property
-    def compared_rows(self) -> list[Feature]:
-        """These include the features that the comparison's text names."""
-        named = self.ranking.comparison.interactions[:BEST_ROWS] if self.ranking.comparison else []
-        shown = {*named, *(feature.name for feature in self.analysed_rows)}
-        return [feature for feature in self.ranking.features if feature.name in shown]
+            return list(features)
+        further = features[BEST_ROWS:].where(is_named(self.kept) | self._passes)
+        return [*features[:BEST_ROWS], *further[:FURTHER_ROWS]]
 
     @cached_property
     def cut(self) -> int:
         """The rank of the last selected feature, or 0."""
-        return max((f.rank for f in self.ranking.features if f.name in self.kept), default=0)
+        return int(max(self.features.named(self.kept).span("rank"), default=0))
 
     @cached_property
     def weight_axis(self) -> Axis:
-        return Axis.of_bars(feature.weight for feature in self.ranking.features)
+        return Axis.of_bars(self.features.span("weight"))
 
     @cached_property
     def gain_axis(self) -> Axis:
-        return Axis.of_bars(feature.gain or 0 for feature in self.ranking.features)
+        return Axis.of_bars(self.features.span("gain"))
 
     @cached_property
     def evidence_axis(self) -> Axis:
         floor = self.noise_floor or 1
-        highest = max(feature.z_score or 0 for feature in self.ranking.features)
-        return Axis(0, min(max(highest, 1.5 * floor), LONGEST_EVIDENCE * floor))
+        highest = max([1.5 * floor, *self.features.span("z_score")])
+        return Axis(0, min(highest, LONGEST_EVIDENCE * floor))
 
     @cached_property
     def curve(self) -> list[tuple[float, float]]:
         """Rank and weight, at ranks that are evenly spaced on a logarithmic axis."""
-        features = self.ranking.features
-        ranks = np.unique(np.geomspace(1, len(features), CURVE_POINTS).round().astype(int))
-        return [(rank, features[rank - 1].weight) for rank in ranks.tolist()]
-
-    @property
-    def kept_on_curve(self) -> list[Feature]:
-        ranks = {int(rank) for rank, _ in self.curve} | {feature.rank for feature in self.rows}
-        features = (self.ranking.features[rank - 1] for rank in sorted(ranks))
-        return [feature for feature in features if feature.name in self.kept]
+        weights = self.features.frame["weight"]
+        ranks = np.unique(np.geomspace(1, len(weights), CURVE_POINTS).round().astype(int))
+        return [(rank, weights[rank - 1]) for rank in ranks.tolist()]
 
     @cached_property
-    def noise_weights(self) -> tuple[float, float] | None:
+    def kept_on_curve(self) -> list[Feature]:
+        ranks = {int(rank) for rank, _ in self.curve} | {feature.rank for feature in self.rows}
+        return list(self.features.where(pl.col("rank").is_in(ranks)).named(self.kept))
+
+    @cached_property
+    def noise_weights(self) -> list[float]:
         """The lowest and highest weight among the features that the test takes for noise."""
-        weights = [f.weight for f in self.ranking.features if not self.stands_out(f)]
-        return (min(weights), max(weights)) if weights and self.ranking.significance else None
+        noise = self.features.where(~self._passes)
+        return noise.span("weight") if self.ranking.significance else []
+
+    @cached_property
+    def explanation(self) -> Explanation:
+        return Explanation(self.ranking, self.features)
 
     @property
     def overview(self) -> Plot:
-        weights = [0.0, *(weight for _, weight in self.curve), *(self.noise_weights or ())]
-        return Plot(Axis.counting_to(len(self.ranking.features)), Axis.around(weights))
+        weights = [0.0, *(weight for _, weight in self.curve), *self.noise_weights]
+        return Plot(Axis.counting_to(len(self.features)), Axis.around(weights))
 
     @property
     def validation_curve(self) -> list[tuple[float, float]]:
@@ -181,40 +186,53 @@ class JobReport:
         return Plot(Axis.counting_to(max(score.n_features for score in curve)), scores)
 
 
+def _abridged(ranking: Ranking) -> Ranking:
+    """The comparison keeps the features that its text names, too."""
+    best, comparison = ranking.top(BEST_ROWS), ranking.comparison
+    if comparison is None:
+        return best
+    shown = {*comparison.interactions[:BEST_ROWS], *(feature.name for feature in best.features)}
+    rows = [feature for feature in comparison.features if feature.name in shown]
+    return best.model_copy(update={"comparison": comparison.model_copy(update={"features": rows})})
+
+
+def _verdict(stands_out: bool, stored: str | None) -> str | None:
+    """Results from before there were verdicts have none for what does not stand out."""
+    if stands_out:
+        return "related"
+    # It is related at the usual rate, and the reader has asked for a stricter one.
+    return "unclear" if stored == "related" else stored
+
+
 def job_report(result: bytes, origin: Origin, asked: Selection, scored: Path | None) -> str:
-    """`scored` is the job's own table, which only `max_correlation` needs."""
-    return render("job.html", **_context(result, origin, asked, scored), query=None, settings=None)
+    report = JobReport.read(result, asked, scored)
+    return render("job.html", **_context(report, origin), query=None, settings=None)
 
 
 def job_view(
-    result: bytes,
+    report: JobReport,
     origin: Origin,
     asked: Selection,
-    scored: Path | None,
-    query: ColumnQuery,
+    query: FeatureQuery,
     settings: dict[str, Any] | None,
 ) -> str:
     """The report with its controls. `settings` would score the table again, if it is there."""
-    context = _context(result, origin, asked, scored)
     return render(
         "views/job.html",
-        **context,
+        **_context(report, origin),
         query=query,
-        columns=query.apply(context["ranking"].features),
+        columns=query.apply(report.features),
         settings=settings,
         cut=asked.model_dump(exclude_none=True),
     )
 
 
-def _context(
-    result: bytes, origin: Origin, asked: Selection, scored: Path | None
-) -> dict[str, Any]:
-    ranking = Ranking.model_validate_json(result)
-    selected = reselect(ranking, asked, load_table(scored) if scored else None)
+def _context(report: JobReport, origin: Origin) -> dict[str, Any]:
     return {
-        "report": JobReport(ranking, amended(ranking, asked), selected),
-        "ranking": ranking,
-        "explanation": ShortlistView(ranking),
+        "report": report,
+        "ranking": report.ranking,
+        "total": len(report.features),
+        "explanation": report.explanation,
         "origin": origin,
         "shares": Axis(0, 1),
     }

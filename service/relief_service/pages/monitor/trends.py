@@ -6,7 +6,7 @@ from functools import cached_property
 
 from relief_core.drift import Skill
 from relief_service.pages.charts import Axis, Plot
-from relief_service.pages.monitor.entry import Entry
+from relief_service.pages.monitor.check import ShownCheck
 
 LINES = 6
 # A broken model's skill has no lower bound, and would flatten the rest of the line.
@@ -19,12 +19,12 @@ ChartLine = list[tuple[float, float]]
 class Trends:
     """The checks with a verdict stand at 1, 2, ..., and what the first was held to at 0."""
 
-    entries: list[Entry]
+    checks: list[ShownCheck]
     baseline_set_at: datetime
 
     @cached_property
     def skills(self) -> list[tuple[int, Skill]]:
-        results = ((place, entry.result) for place, entry in enumerate(self.entries, 1))
+        results = ((place, check.result) for place, check in enumerate(self.checks, 1))
         return [(place, result.skill) for place, result in results if result and result.skill]
 
     @property
@@ -47,19 +47,19 @@ class Trends:
     @cached_property
     def weights(self) -> dict[str, ChartLine]:
         """Of a few features. Those that ever changed come first."""
-        weighed = [entry for entry in self.entries if entry.features]
+        weighed = [check for check in self.checks if check.features]
         if not weighed:
             return {}
         first, last = weighed[0], weighed[-1]
-        changed = [name for entry in reversed(weighed) for name in entry.changed]
+        changed = [name for check in reversed(weighed) for name in check.changed]
         names = [name for name in dict.fromkeys(changed + last.notable) if name in last.features]
         lines: dict[str, ChartLine] = {name: [] for name in names[:LINES]}
         for name, points in lines.items():
             if name in first.features:
                 points.append((0, first.features[name].baseline_weight))
-            for place, entry in enumerate(self.entries, 1):
-                if name in entry.features:
-                    points.append((place, entry.features[name].weight))
+            for place, check in enumerate(self.checks, 1):
+                if name in check.features:
+                    points.append((place, check.features[name].weight))
         return lines
 
     @property
@@ -69,13 +69,13 @@ class Trends:
 
     @property
     def new_baseline_at(self) -> float | None:
-        places = enumerate(self.entries, 1)
-        earlier = [x for x, entry in places if entry.work.created_at < self.baseline_set_at]
-        return min(earlier[-1] + 0.5, len(self.entries)) if earlier else None
+        places = enumerate(self.checks, 1)
+        earlier = [x for x, check in places if check.work.created_at < self.baseline_set_at]
+        return min(earlier[-1] + 0.5, len(self.checks)) if earlier else None
 
     @cached_property
     def time_axis(self) -> Axis:
-        times, count = [entry.time.astimezone(UTC) for entry in self.entries], len(self.entries)
+        times, count = [check.time.astimezone(UTC) for check in self.checks], len(self.checks)
         form = "%H:%M"
         if times[-1] - times[0] > timedelta(days=300):
             form = "%b %Y"

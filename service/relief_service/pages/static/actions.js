@@ -1,4 +1,4 @@
-// What the controls of templates/views/controls.html do, in whichever view they stand.
+// What the controls of templates/controls.html do, in whichever view they stand.
 
 import { call, download } from "./api.js";
 import { guarded, notify } from "./messages.js";

@@ -42,7 +42,7 @@ export async function show({ quietly = false } = {}) {
   $("forget-key").hidden = !key.get();
   if (!quietly) main.ariaBusy = "true";
   try {
-    // A wide table's view takes seconds, so of the changes made meanwhile only the last is sent.
+    // A wide table's new cut takes seconds, so of the changes made meanwhile only the last is sent.
     if (path === shownPath) await fetching?.catch(() => {});
     signal.throwIfAborted();
     const view = await (fetching = fetchView(`${path}?${query}`));

@@ -9,8 +9,8 @@ from fastapi import APIRouter, Response
 from relief_service.http.dependencies import Caller, PageToken
 from relief_service.http.unreached import unreached_data
 from relief_service.pages.browsing import PAGE_ITEMS, matches
-from relief_service.pages.rendering import page, render
-from relief_service.pages.tables import Head, file_name
+from relief_service.pages.datasets import DatasetHead, file_name
+from relief_service.pages.rendering import html_response, render
 from relief_worker.datasets import lifecycle as datasets
 from relief_worker.jobs import lifecycle as jobs
 from relief_worker.jobs.models import Job
@@ -50,9 +50,9 @@ def view_jobs(call: Caller, search: str = "", after: PageToken = None) -> Respon
 
 @router.get("/tables")
 def view_tables(call: Caller, search: str = "", after: PageToken = None) -> Response:
-    def read(token: str | None) -> tuple[list[Head], str | None]:
+    def read(token: str | None) -> tuple[list[DatasetHead], str | None]:
         described, token = datasets.page(call.backend, call.tenant, PAGE_ITEMS, token)
-        heads = map(Head.of, described)
+        heads = map(DatasetHead.of, described)
         return [head for head in heads if matches(search, head.name, head.id)], token
 
     return _listing(call, "tables", search, after, *_gather(read, after))
@@ -63,4 +63,4 @@ def _listing(
 ) -> Response:
     unreached = None if items else unreached_data(call.backend)
     listing = {"kind": kind, "search": search, "after": after, "items": items, "older": older}
-    return page(render("views/history.html", **listing, unreached=unreached))
+    return html_response(render("views/history.html", **listing, unreached=unreached))

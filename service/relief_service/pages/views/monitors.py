@@ -6,15 +6,14 @@ from fastapi import APIRouter, Response
 from relief_service.http.dependencies import Caller
 from relief_service.http.offload import answer
 from relief_service.http.unreached import unreached_data
-from relief_service.pages import rendering
 from relief_service.pages.browsing import Paged, matches
+from relief_service.pages.datasets import DatasetHead
+from relief_service.pages.job.origin import settings_of
 from relief_service.pages.monitor.history import read_history
 from relief_service.pages.monitor.report import monitor_view
 from relief_service.pages.monitor.status import MonitorStatus
-from relief_service.pages.rendering import render
-from relief_service.pages.tables import Head
+from relief_service.pages.rendering import html_response, render
 from relief_service.pages.views.alerts import open_alerts
-from relief_service.pages.views.score import settings_of
 from relief_worker.datasets import lifecycle as datasets
 from relief_worker.errors import Conflict
 from relief_worker.monitors import records
@@ -38,7 +37,7 @@ def view_monitors(call: Caller, search: str = "", page: int = 1) -> Response:
         unreached=None if newest_first else unreached_data(call.backend),
         **open_alerts(call),
     )
-    return rendering.page(html)
+    return html_response(html)
 
 
 @router.get("/new")
@@ -46,7 +45,7 @@ def view_new_monitor(call: Caller, job: str) -> Response:
     baseline = settings_of(call, job)
     if baseline["dataset_id"] is None:
         raise Conflict("This job's rows came in its request. Upload them as a file, and score it.")
-    table = Head.of(datasets.describe(call.backend, call.tenant, baseline["dataset_id"]))
+    table = DatasetHead.of(datasets.describe(call.backend, call.tenant, baseline["dataset_id"]))
     options = MonitorSettings(name=table.name[:200] or "monitor", time=baseline.get("time"))
     return _settings(call, options, baseline=baseline, table=table, monitor=None)
 
@@ -55,7 +54,7 @@ def view_new_monitor(call: Caller, job: str) -> Response:
 async def view_monitor(call: Caller, id: str, check: str | None = None, page: int = 1) -> Response:
     history = await to_thread.run_sync(read_history, call.backend, call.tenant, id, check)
     html = await answer(call.request, history.size, monitor_view, history, check, page)
-    return rendering.page(html)
+    return html_response(html)
 
 
 @router.get("/{id}/settings")
@@ -67,7 +66,7 @@ def view_monitor_settings(call: Caller, id: str) -> Response:
 @router.get("/{id}/rows")
 def view_monitor_rows(call: Caller, id: str) -> Response:
     monitor = records.get(call.backend, call.tenant, id)
-    return rendering.page(render("views/monitor_rows.html", monitor=monitor))
+    return html_response(render("views/monitor_rows.html", monitor=monitor))
 
 
 def _settings(call: Caller, options: MonitorSettings, **context: object) -> Response:
@@ -75,4 +74,4 @@ def _settings(call: Caller, options: MonitorSettings, **context: object) -> Resp
     html = render(
         "views/monitor_settings.html", options=options, may_call_out=may_call_out, **context
     )
-    return rendering.page(html)
+    return html_response(html)

@@ -13,7 +13,7 @@ export async function settings(view) {
   const [form, suggestions] = [view.querySelector("form"), $("columns")];
   showRelevant(form);
   form.onsubmit = guarded(async () => {
-    const body = { schedule: null, ...readFields(form) };
+    const body = { schedule: null, ...readFields(form), alert_on: readChoices(form.elements.alert_on) };
     if ($("authorization").value) body.source_headers = { Authorization: $("authorization").value.trim() };
     const saved = monitor
       ? await call("PATCH", `v1/monitors/${monitor}`, body)
@@ -28,13 +28,19 @@ export async function settings(view) {
 // A name with a dot is a field within a field. An empty one is null, which clears it.
 function readFields(form) {
   const body = {};
-  for (const field of form.querySelectorAll("[name]:enabled")) {
+  for (const field of form.querySelectorAll("[name]:enabled:not([type=checkbox])")) {
     const text = field.value.trim();
     const value = text && field.type === "number" ? Number((text * (field.dataset.unit ?? 1)).toPrecision(12)) : text || null;
     const [outer, inner] = field.name.split(".");
     body[outer] = inner ? { ...body[outer], [inner]: value } : value;
   }
   return body;
+}
+
+// Null stands for all of them.
+function readChoices([...boxes]) {
+  const chosen = boxes.filter((box) => box.checked).map((box) => box.value);
+  return chosen.length === boxes.length ? null : chosen;
 }
 
 export async function rows(view, signal) {

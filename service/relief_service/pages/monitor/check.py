@@ -14,7 +14,7 @@ ROWS = 20
 
 
 @dataclass(frozen=True)
-class Entry:
+class ShownCheck:
     work: Work
     result: DriftReport | None
 

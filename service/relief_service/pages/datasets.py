@@ -13,14 +13,14 @@ from relief_worker.errors import NotFound
 HEAD_BYTES = 4096
 
 
-class Head(BaseModel):
+class DatasetHead(BaseModel):
     id: str
     name: str
     created_at: datetime
     rows: int
 
     @classmethod
-    def of(cls, described: bytes) -> "Head":
+    def of(cls, described: bytes) -> "DatasetHead":
         return cls.model_validate(from_json(described[:HEAD_BYTES], allow_partial=True))
 
 
@@ -29,6 +29,6 @@ def file_name(call: Call, dataset_id: str | None) -> str | None:
     if dataset_id is None:
         return None
     try:
-        return Head.of(datasets.describe(call.backend, call.tenant, dataset_id)).name
+        return DatasetHead.of(datasets.describe(call.backend, call.tenant, dataset_id)).name
     except NotFound:
         return None
