@@ -80,6 +80,15 @@ def test_it_leads_with_the_shortlist_its_effects_and_its_pairs(open_report, rank
     expect(cells.nth(int(rates.argmax()))).to_have_class("shade-5")
 
 
+def test_a_pair_is_drawn_once_however_many_stand_ins_repeat_it(open_report, client):
+    a, b, other = np.random.default_rng(2).normal(size=(3, 300)).round(3)
+    table = cases.inline({"a": a, "b": b, "twice_b": 2 * b, "other": other, "y": a * b > 0})
+    page = open_report(path_of(finish(client, data=table, target="y")))
+    expect(page.locator(".stand-ins")).to_have_count(1)
+    expect(page.locator("#pairs .heat")).to_have_count(1)
+    expect(page.locator("#pairs .caption .name")).to_have_count(2)
+
+
 def test_a_leak_comes_before_the_answer(open_report, client):
     page = open_report(path_of(finish(client, data=cases.leaking(), target="y")))
     expect(page.locator("section").first).to_contain_text(re.compile("'verdict'.*exclude", re.S))

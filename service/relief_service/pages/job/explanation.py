@@ -102,9 +102,17 @@ class Explanation:
 
     @cached_property
     def heat_maps(self) -> list[HeatMap]:
-        best = self.ranking.pairs[:MOST_MAPS]
-        return [HeatMap(pair.features, pair.grid) for pair in best if pair.grid]
+        """One for each pair that is not a better pair again, with stand-ins for its features."""
+        paired = self.features.named(name for pair in self.ranking.pairs for name in pair.features)
+        original = {feature.name: feature.stands_in_for or feature.name for feature in paired}
+        maps: dict[frozenset[str], HeatMap] = {}
+        for pair in self.ranking.pairs:
+            if pair.grid:
+                originals = frozenset(original[name] for name in pair.features)
+                maps.setdefault(originals, HeatMap(pair.features, pair.grid))
+        return list(maps.values())[:MOST_MAPS]
 
     @property
     def further_pairs(self) -> list[Pair]:
-        return self.ranking.pairs[len(self.heat_maps) :]
+        drawn = [heat_map.features for heat_map in self.heat_maps]
+        return [pair for pair in self.ranking.pairs if pair.features not in drawn]

@@ -34,7 +34,7 @@ class Features(Sequence[Feature]):
         # A field that is null throughout has no type of its own.
         frame = frame.with_columns(
             pl.col("z_score", "q_value", "gain").cast(pl.Float64),
-            pl.col("stands_in_for").cast(pl.String),
+            pl.col("stands_in_for", "verdict").cast(pl.String),
             folded_name=pl.Series([folded(feature.name) for feature in features]),
         )
         return cls(frame, {feature.rank: feature.effect for feature in features if feature.effect})

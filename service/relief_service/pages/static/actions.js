@@ -7,9 +7,10 @@ import { amendQuery, go, reveal, show } from "./view.js";
 const TYPING_MILLISECONDS = 250;
 let typing;
 
-async function act({ dataset: { method, path, body, confirm: question, done, then } }) {
+async function act({ dataset: { method, path, body, confirm: question, start, done, then } }) {
   if (question && !confirm(question)) return;
   await call(method, path, body && JSON.parse(body));
+  if (start) await call("POST", start);
   if (done) notify(done);
   return then ? go(then) : show();
 }

@@ -58,7 +58,7 @@ export async function rows(view, signal) {
     });
     // A monitor copies rows and labels. A history and a baseline go on needing their table.
     if (route.value === "batches" || route.value === "labels") {
-      notify([`Added ${counted(table.rows, "row")}.`, ...notes.map((note) => note.message)].join(" "));
+      notify([`Added ${counted(table.rows, route.value === "labels" ? "outcome" : "row")}.`, ...notes.map((note) => note.message)].join(" "));
       // The rows are in, so a failure from here on must not offer to send them again.
       await Promise.all([discard(), check.checked && call("POST", `v1/${path}/checks`)]).catch(report);
     }
