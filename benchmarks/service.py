@@ -32,6 +32,7 @@ from relief_core.runtime.run import Run
 from relief_worker.datasets import lifecycle as datasets
 from relief_worker.jobs import lifecycle as jobs
 from relief_worker.store import keys
+from relief_worker.store.broker import QUEUES
 from relief_worker.store.database import new_id
 from relief_worker.store.tables import load_table
 from tests.support.belongings import readings
@@ -167,16 +168,18 @@ def throughput(setup: Setup) -> Iterator[Row]:
 
 
 def family(service: Service) -> dict[str, list[psutil.Process]]:
-    """The service's processes, by what they are."""
+    """The service's processes, by the names that they have on Linux."""
     found: dict[str, list[psutil.Process]] = {}
     for process in service.descendants():
         with suppress(psutil.Error):
-            words, direct = process.cmdline(), process.ppid() == service.pid
-            if "-server" in process.name():
-                found.setdefault("Redis", []).append(process)
-            elif "relief_service" in words and words[0] != "/bin/sh":
-                role = words[words.index("relief_service") + 1]
-                found.setdefault(role if direct else "pool child", []).append(process)
+            name = process.name()
+            role = "Redis" if "-server" in name else name.partition("relief ")[2]
+            if role in QUEUES:
+                role = "pool child" if process.parent().name() == name else "worker"
+            elif role == "worker":
+                role = "the pools' supervisor"
+            if role:
+                found.setdefault(role, []).append(process)
     return found
 
 

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 from importlib.metadata import version
 from threading import Event
 
@@ -17,7 +16,6 @@ from relief_service import pages
 from relief_service.http.access import Gate
 from relief_service.http.bodies import parse
 from relief_service.http.observer import Observer
-from relief_service.http.offload import in_process
 from relief_service.http.openapi import publish
 from relief_service.http.prefix import Prefix
 from relief_service.http.problems import Problem, answer_with_problems
@@ -99,12 +97,11 @@ async def _connected(
     ProcessCollector(registry=registry)
     stop = Event()
     repeat(backend.files.tidy, 60, stop)
-    # Reading a table once, here and in a helper process, spares the first requests the imports.
+    # Reading a table once spares the first request the imports.
     sample = b'{"data": {"columns": ["a"], "rows": [["x"], ["y"]]}}'
-    rehearse = partial(parse, TableRequest, sample, TableLimits())
-    rehearse()
+    parse(TableRequest, sample, TableLimits())
     warning = asyncio.to_thread(warn_of_unreached_data, backend)
-    tasks = asyncio.gather(waiter.listen(), in_process(rehearse), warning, return_exceptions=True)
+    tasks = asyncio.gather(waiter.listen(), warning, return_exceptions=True)
     yield {"backend": backend, "waiter": waiter, "registry": registry}
     stop.set()
     tasks.cancel()

@@ -131,20 +131,9 @@ def rig_exports():
     results.export = export_rigged
 
 
-def rig_children():
-    from relief_service.local import serve, supervisor
-
-    serve.relief_command = supervisor.relief_command = lambda *arguments: [
-        sys.executable,
-        "-m",
-        "tests.faults.rigged",
-        *arguments,
-    ]
-
-
 FOLDER = Path(os.environ["RIGGED_FOLDER"])
 cost.SHARD_SECONDS = 0.05  # so that a small table is shared
-if sys.argv[1:2] == ["worker"]:  # in a spawned process too
+if sys.argv[1:2] in (["worker"], ["serve"]):  # in a spawned process too
     rig_jobs(FOLDER)
     rig_scoring(FOLDER)
     rig_shards(FOLDER)
@@ -152,9 +141,7 @@ if sys.argv[1:2] == ["worker"]:  # in a spawned process too
 if __name__ == "__main__":
     if "RIGGED_SPAWN" in os.environ:
         billiard.set_start_method("spawn")
-    if sys.argv[1] == "api":
+    if sys.argv[1] in ("api", "serve"):
         rig_sending()
         rig_exports()
-    if sys.argv[1] == "serve":
-        rig_children()
     main()

@@ -45,7 +45,7 @@ def globex(shared):
 
 
 def api_of(service):
-    return next(one for one in service.descendants() if one.cmdline()[-1:] == ["api"])
+    return next(one for one in service.descendants() if one.name() == "relief api")
 
 
 def let_go(service, job):

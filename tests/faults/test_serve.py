@@ -6,7 +6,6 @@ import shlex
 import shutil
 import subprocess
 from pathlib import Path
-from urllib.parse import unquote
 
 import psutil
 import pytest
@@ -72,8 +71,7 @@ def test_it_says_why_it_cannot_start(own, tmp_path):
 def test_the_private_redis_has_no_port_and_a_private_socket(own):
     (redis,) = [child for child in own.descendants() if "-server" in child.name()]
     assert redis.net_connections("inet") == []
-    beat = next(child for child in own.descendants() if child.cmdline()[-1:] == ["beat"])
-    socket = Path(unquote(beat.environ()["RELIEF_REDIS_URL"].removeprefix("unix://")))
+    socket = Path(" ".join(redis.cmdline()).partition("unixsocket:")[2].strip())
     assert [path.stat().st_mode & 0o777 for path in (socket, socket.parent)] == [0o600, 0o700]
 
 
@@ -81,7 +79,7 @@ def test_every_child_that_dies_is_restarted(own):
     def children():
         return [one for one in own.descendants() if one.ppid() == own.pid]
 
-    assert len(children()) == 5
+    assert len(children()) == 4
     family = own.descendants()
     for child in children():
         child.kill()
@@ -89,7 +87,7 @@ def test_every_child_that_dies_is_restarted(own):
     own.wait_for(lambda: own.output().count("worker ready") == 4 and own.is_ready())
     with own.client() as client:
         finish(client, data=TINY, target="label")
-    assert len(children()) == 5
+    assert len(children()) == 4
 
 
 def test_a_log_that_is_damaged_before_its_end_is_not_cut(own, tmp_path):

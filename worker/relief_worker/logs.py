@@ -8,6 +8,12 @@ import structlog
 from structlog.typing import EventDict, Processor
 
 log: structlog.stdlib.BoundLogger = structlog.get_logger("relief")
+# Not in a closure: `log` keeps its first processors, and a fork takes another role.
+_process: dict[str, str] = {}
+
+
+def _add_role(logger: object, method: str, event: EventDict) -> EventDict:
+    return {**event, **_process}
 
 
 def _trace_without_message(logger: object, method: str, event: EventDict) -> EventDict:
@@ -19,14 +25,12 @@ def _trace_without_message(logger: object, method: str, event: EventDict) -> Eve
 
 
 def configure_logs(role: str, level: str) -> None:
-    def add_role(logger: object, method: str, event: EventDict) -> EventDict:
-        return {**event, "role": role}
-
+    _process["role"] = role
     enrich: list[Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
-        add_role,
+        _add_role,
         _trace_without_message,
     ]
     render: Processor = (

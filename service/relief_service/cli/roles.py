@@ -77,11 +77,9 @@ def worker(
     """Run a worker, on RELIEF_REDIS_URL and RELIEF_STORAGE_URL."""
     backend = _connect(_start("worker", data_dir=data_dir))
     if queue is None:
-        from relief_service.local.supervisor import Supervisor, worker_commands
+        from relief_service.local.pools import run_pools
 
-        with Supervisor() as supervisor:
-            supervisor.start(worker_commands())
-            supervisor.keep_running()
+        run_pools(backend.settings)
     else:
         from relief_worker.roles.worker import run_worker
 

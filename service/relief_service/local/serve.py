@@ -6,6 +6,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote
@@ -16,7 +17,8 @@ from filelock import FileLock, Timeout
 from relief_service.http.access import check_exposure
 from relief_service.http.guidance import SAMPLE_JOB
 from relief_service.local import redis_server
-from relief_service.local.supervisor import Supervisor, relief_command, worker_commands
+from relief_service.local.forks import can_fork, shared_with_forks
+from relief_service.local.supervisor import Child, Supervisor, role
 from relief_worker.errors import SetupError
 from relief_worker.settings import Settings
 
@@ -34,12 +36,15 @@ def run_everything(settings: Settings) -> None:
         supervisor = stack.enter_context(Supervisor())
         if settings.redis_url is None and not _start_redis(supervisor, settings, socket_path):
             return
-        roles = {"API": relief_command("api"), "scheduler": relief_command("beat")}
-        supervisor.start(roles | worker_commands())
         url = _url(settings.host, port)
         print(f"Starting on {url}. The first start compiles for a minute or two.", flush=True)
-        client = stack.enter_context(httpx.Client(base_url=url, trust_env=False))
-        if supervisor.wait_until(partial(_has_started, client)):
+        if can_fork():
+            with shared_with_forks():
+                import_module("relief_worker.roles.worker")  # most of what each role imports
+        supervisor.start({"worker": role("worker"), "API": role("api"), "scheduler": role("beat")})
+        with httpx.Client(base_url=url, trust_env=False) as client:
+            has_started = supervisor.wait_until(partial(_has_started, client))
+        if has_started:
             print(_welcome(url, settings), flush=True)
             supervisor.keep_running()
 
@@ -96,7 +101,7 @@ def _start_redis(supervisor: Supervisor, settings: Settings, socket_path: Path) 
     folder.mkdir(exist_ok=True)
     command = redis_server.server_command(folder, socket_path)
     redis_server.repair_log(folder, command[0])
-    supervisor.start({"Redis server": command})
+    supervisor.start({"Redis server": partial(Child, command)})
     url = os.environ["RELIEF_REDIS_URL"] = f"unix://{quote(str(socket_path))}"
     return supervisor.wait_until(partial(redis_server.answers, url))
 

@@ -6,8 +6,10 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Self
+from functools import partial
+from typing import Self, TypeAlias
 
+from relief_service.local.forks import WATCHER, Fork, can_fork, tethers
 from relief_worker.errors import SetupError
 from relief_worker.logs import log
 
@@ -15,20 +17,12 @@ STOP_SECONDS = 8
 RESTART_SECONDS = 1
 TICK_SECONDS = 0.1
 
-# Leaves a watcher on standard input, then becomes the command. When the parent's end of the pipe
-# closes, as it does even after kill -9, the watcher kills the command and all that it started.
-_TETHER = 'exec 3<&0; (trap "" TERM; read _ <&3; kill -KILL 0) & exec "$@" </dev/null 3<&-'
+# Leaves a watcher on standard input, then becomes the command.
+_TETHER = f'exec 3<&0; ({WATCHER}) <&3 & exec "$@" </dev/null 3<&-'
 
 
 def relief_command(*arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", "relief_service", *arguments]
-
-
-def worker_commands() -> dict[str, list[str]]:
-    """Short work has a pool of its own, so that it never waits behind long work."""
-    return {
-        f"{queue} worker": relief_command("worker", "--queue", queue) for queue in ("short", "long")
-    }
 
 
 class Child:
@@ -40,7 +34,6 @@ class Child:
         env: Mapping[str, str] | None = None,
         output: int | None = None,
     ) -> None:
-        self.command = command
         self.started = time.monotonic()
         self.process = subprocess.Popen(
             ["/bin/sh", "-c", _TETHER, "relief", *command],
@@ -50,6 +43,13 @@ class Child:
             env=env,
             start_new_session=True,
         )
+        tethers.add(self.process.stdin)
+
+    def exit_code(self) -> int | None:
+        return self.process.poll()
+
+    def terminate(self) -> None:
+        self.process.terminate()
 
     def kill(self) -> None:
         """Ends the whole group at once."""
@@ -62,12 +62,21 @@ class Child:
         self.kill()
 
 
+Launch: TypeAlias = Callable[[], Child | Fork]
+
+
+def role(*arguments: str) -> Launch:
+    """How to start `relief ARGUMENTS`."""
+    return partial(Fork, arguments) if can_fork() else partial(Child, relief_command(*arguments))
+
+
 class Supervisor:
     """While it is entered, SIGTERM, Ctrl-C and a closed terminal ask it to stop."""
 
     def __init__(self) -> None:
         self.stopping = False
-        self._stages: list[dict[str, Child]] = []
+        self._stages: list[dict[str, Child | Fork]] = []
+        self._launches: dict[str, Launch] = {}
 
     def __enter__(self) -> Self:
         for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -80,20 +89,21 @@ class Supervisor:
         for stage in reversed(self._stages):
             deadline = time.monotonic() + STOP_SECONDS
             for child in stage.values():
-                child.process.terminate()
+                child.terminate()
             for child in stage.values():
                 child.wait_or_kill(deadline - time.monotonic())
 
-    def start(self, commands: Mapping[str, Sequence[str]]) -> None:
+    def start(self, launches: Mapping[str, Launch]) -> None:
         """Starts one stage."""
-        self._stages.append({name: Child(command) for name, command in commands.items()})
+        self._launches.update(launches)
+        self._stages.append({name: launch() for name, launch in launches.items()})
 
     def wait_until(self, ready: Callable[[], bool]) -> bool:
         """False if asked to stop first. A child that dies this early would only die again."""
         while not self.stopping:
             for stage in self._stages:
                 for name, child in stage.items():
-                    if child.process.poll() is not None:
+                    if child.exit_code() is not None:
                         raise SetupError(f"The {name} could not start. Its reason is above.")
             if ready():
                 return True
@@ -105,8 +115,8 @@ class Supervisor:
             for stage in self._stages:
                 for name, child in stage.items():
                     rested = time.monotonic() - child.started > RESTART_SECONDS
-                    if child.process.poll() is not None and rested:
-                        log.warning("restarting", child=name, code=child.process.returncode)
-                        child.kill()
-                        stage[name] = Child(child.command)
+                    if child.exit_code() is not None and rested:
+                        log.warning("restarting", child=name, code=child.exit_code())
+                        child.wait_or_kill(0)
+                        stage[name] = self._launches[name]()
             time.sleep(TICK_SECONDS)

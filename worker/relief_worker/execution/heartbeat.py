@@ -19,9 +19,14 @@ Reply = TypeVar("Reply")
 BEAT_SECONDS = 0.5
 GRACE_SECONDS = 1.0
 
-# What a worker shares with its processes: its name, whether it has been asked to stop, and whether
-# any of them has taken a message.
-pool = SimpleNamespace(node=new_node(), draining=RawValue("b", 0), has_run=RawValue("b", 0))
+
+def new_flags() -> dict[str, object]:
+    """Whether a pool has been asked to stop, and whether any of its processes took a message."""
+    return {"draining": RawValue("b", 0), "has_run": RawValue("b", 0)}
+
+
+# What a pool shares with its processes. One that replaces a dead one inherits its name, by a fork.
+pool = SimpleNamespace(node=new_node(), **new_flags())
 
 
 class Stopped(Exception):

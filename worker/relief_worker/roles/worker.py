@@ -1,7 +1,9 @@
 """The worker role: a Celery pool that takes one queue. Its processes may be forked or spawned."""
 
+import gc
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from threading import Event
 from typing import Any
 
@@ -12,7 +14,7 @@ from filelock import FileLock
 from relief_core.warm_up import warm_up
 from relief_worker.errors import Unavailable
 from relief_worker.execution.attempts import Handler, perform
-from relief_worker.execution.heartbeat import pool
+from relief_worker.execution.heartbeat import new_flags, pool
 from relief_worker.execution.periodic import repeat
 from relief_worker.jobs import scoring
 from relief_worker.logs import configure_logs, log
@@ -29,12 +31,18 @@ START_SECONDS = 600
 LOOK_SECONDS = 0.1
 
 
+@cache
+def load_kernels(data_dir: Path) -> None:
+    """One process compiles while the others wait to load its cache. A fork inherits the kernels."""
+    with FileLock(data_dir / "compile.lock"):
+        warm_up()
+
+
 def run_worker(backend: Backend, queue: Queue) -> None:
     """Until SIGTERM or Ctrl-C, which hands running work back."""
     settings, celery = backend.settings, backend.broker.celery
-    # One process compiles while the others wait to load its cache. A fork inherits the kernels.
-    with FileLock(settings.data_dir / "compile.lock"):
-        warm_up()
+    load_kernels(settings.data_dir)
+    vars(pool).update(new_flags())  # A fork would share them with the other pool.
     # The configuration is all that a spawned process gets from this one.
     celery.conf.update(
         imports=[__name__],
@@ -44,7 +52,7 @@ def run_worker(backend: Backend, queue: Queue) -> None:
     )
     celery.steps["consumer"].add(_ReplaceTheDead)
     _connect_signals(backend, queue)
-    celery.Worker(
+    worker = celery.Worker(
         hostname=f"{queue}@{pool.node}",
         queues=[keys.MESSAGES + queue],
         pool="prefork",
@@ -54,7 +62,9 @@ def run_worker(backend: Backend, queue: Queue) -> None:
         without_heartbeat=True,
         redirect_stdouts=False,
         quiet=True,
-    ).start()
+    )
+    gc.freeze()  # or the collector's visits would copy every page into each forked process
+    worker.start()
     with suppress(Unavailable):
         presence.withdraw(backend, queue, pool.node)
 
