@@ -75,7 +75,7 @@ def evidence(
         diffs = np.minimum(abs(rows.targets[own, None] - rows.targets[neighbours]), 1)
         diffs -= usual_diffs[neighbours]
         diffs -= np.einsum("qj,qj->q", weights, diffs)[:, None]
-        return space.weighted_differences(own, neighbours, weights * diffs, by_row=True)
+        return space.differences_by_row(own, neighbours, weights * diffs)
 
     lines = np.empty((len(judged), n_features), np.float32)
     for (start, _), tile_lines in zip(samples, run.map(judge, samples), strict=True):

@@ -17,13 +17,12 @@ from relief_core.data.table import Floats, Indices
 from relief_core.engine.dense import DenseSpace
 from relief_core.engine.difference import COSINE, MANHATTAN, NOTHING
 from relief_core.engine.lanes import aligned
+from relief_core.engine.measuring import TOP_CODE, WORD
 from relief_core.engine.tiles import TILE
 from relief_core.runtime.compiling import inline, kernel
 from relief_core.runtime.run import Run
 
 BRANCH = TILE * TILE
-WORD = 8
-TOP_CODE = 255
 # A category takes a channel for each level. Past this many, levels share channels.
 MOST_LEVELS = 8
 # Codes span this many mean deviations at most, so that a far point does not make them coarse.

@@ -125,7 +125,7 @@ def code_points(space: Space, rows: Indices, precision: Precision, run: Run) -> 
 
 def _manhattan(space: DenseSpace, precision: Precision) -> _Sum:
     geometry, (categorical, incomplete, steps, *_) = space.geometry, space.features
-    weights, found = geometry.share * geometry.unit, []
+    weights, found = geometry.weight, []
     few = (steps > 0) & (steps <= np.where(categorical, MOST_PACKED_LEVELS - 1, 2))
 
     def packable(chosen: Flags) -> bool:

@@ -16,13 +16,23 @@ from relief_core.engine.duplicates import Fingerprints, cell_hash
 from relief_core.engine.lanes import aligned
 from relief_core.engine.options import Options
 from relief_core.engine.space import Features, Pairs, Space, padded, padded_copy
-from relief_core.engine.sums import CHUNK, STRIP, add_all_pairs, add_complete, add_known
+from relief_core.engine.sums import (
+    CHUNK,
+    STRIP,
+    STRIP_BYTES,
+    Stretches,
+    add_all_pairs,
+    add_complete,
+    add_known,
+)
 from relief_core.runtime.compiling import kernel
 
 # A small table gains nothing from bytes, and would compile more kernels.
 FEWEST_BYTE_CELLS = 2**16
 # Rows that differ within this many features need no more of them hashed.
 TELLING_FEATURES = 128
+# The rows of a stretch of this many neighbours fit this much cache.
+STRETCH_PAIRS, CACHED_BYTES = 512, 2**18
 
 
 def allocate_cells(n_rows: int, features: Features) -> Any:
@@ -100,20 +110,29 @@ class DenseSpace(Space):
         _hash_rows(np.ascontiguousarray(self.cells[:, ::step]), hashes)
         return hashes
 
-    def weighted_differences(
-        self, rows: Indices, others: Indices, weights: Any, by_row: bool = False
-    ) -> Floats:
-        """Per feature, the sum of float32 `weights[row, other]` x diff; `by_row`, each row's own.
+    def differences_by_row(self, rows: Indices, others: Indices, weights: Any) -> Floats:
+        """For each row and feature, the sum of float32 `weights[row, other]` x diff.
 
-        Only if it `sums_in_float32`. Where most pairs have a weight, this beats listing them.
+        Only if it `sums_in_float32`.
         """
-        sums = np.zeros((len(rows) if by_row else 1, self.n_features + STRIP))
-        strips, categorical = (
-            aligned((CHUNK + len(rows), STRIP), np.float32),
-            self.features.categorical,
-        )
+        sums = np.zeros((len(rows), self.n_features + STRIP))
+        strips = aligned((CHUNK + len(rows), STRIP), np.float32)
+        categorical = self.features.categorical
         add_all_pairs(self.cells, self.cell_sizes, categorical, rows, others, weights, strips, sums)
-        return sums[:, :-STRIP] if by_row else sums[0, :-STRIP]
+        return sums[:, :-STRIP]
+
+    def plain_differences(self, rows: Indices, pairs: Pairs, factors: Floats) -> Floats:
+        """Per feature, the sum of factor x weight x |diff|, in the precision of the weights.
+
+        No cell may be missing. `pairs` holds positions in `rows`.
+        """
+        dtype, sums = pairs.weights.dtype, padded((self.n_features,), np.float64)
+        strip = aligned((len(rows), STRIP_BYTES // dtype.itemsize), dtype)
+        stretches = Stretches(pairs.targets, pairs.starts[:-1], pairs.starts[1:], factors)
+        if len(pairs.neighbours) > STRETCH_PAIRS * len(factors) and strip.nbytes > CACHED_BYTES:
+            stretches = _by_neighbours(stretches, pairs.neighbours)
+        add_complete(self.cells, self.cell_sizes, rows, strip, stretches, *pairs[2:], sums)
+        return np.asarray(sums)
 
     def _add_differences(self, pairs: Pairs, factors: Floats, as_means: bool) -> Floats:
         targets, starts, neighbours, weights = pairs
@@ -130,18 +149,35 @@ class DenseSpace(Space):
             and self.emphasis is None
             and not ((weights > 0) & (weights < 1e-30)).any()
         )
-        strip = aligned((len(rows), STRIP), np.float32 if is_float32 else np.float64)
-        listed = targets, starts, neighbours, weights.astype(strip.dtype, copy=False)
-        arguments = self.cells, self.cell_sizes, rows, strip, listed
+        dtype = np.float32 if is_float32 else np.float64
+        listed = Pairs(targets, starts, neighbours, weights.astype(dtype, copy=False))
         if geometry.skips_missing or geometry.guesses_missing or geometry.squares:
-            add_known(*arguments, factors, sums, as_means, geometry)
-        else:
-            totals = np.add.reduceat(np.append(weights, 0), starts[:-1]) * (
-                starts[1:] > starts[:-1]
+            strip = aligned((len(rows), STRIP), dtype)
+            add_known(
+                self.cells, self.cell_sizes, rows, strip, listed, factors, sums, as_means, geometry
             )
-            add_complete(*arguments, ratio(factors, totals) if as_means else factors, sums)
-            sums[1] = (factors * totals).sum()
-        return sums[:, : self.n_features]
+        else:
+            totals = pairs.totals(weights)
+            scales = ratio(factors, totals) if as_means else factors
+            sums[0, :-STRIP], sums[1] = (
+                self.plain_differences(rows, listed, scales),
+                (factors * totals).sum(),
+            )
+        return sums[:, :-STRIP]
+
+
+def _by_neighbours(whole: Stretches, neighbours: Indices) -> Stretches:
+    """Cuts long, rising lists short, and puts those that read the same rows together."""
+    counts = -((whole.starts - whole.stops) // STRETCH_PAIRS)
+    owners = np.arange(len(counts)).repeat(counts)
+    starts = (
+        whole.starts[owners]
+        + (np.arange(len(owners)) - owners.searchsorted(owners)) * STRETCH_PAIRS
+    )
+    order = neighbours[starts].argsort(kind="stable")
+    starts, owners = starts[order], owners[order]
+    stops = np.minimum(starts + STRETCH_PAIRS, whole.stops[owners])
+    return Stretches(whole.targets[owners], starts, stops, whole.factors[owners])
 
 
 @kernel

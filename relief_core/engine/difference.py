@@ -30,6 +30,8 @@ class Geometry(NamedTuple):
     share: Floats
     # The size of a difference of 1: the range in standard deviations, under `zscore`.
     unit: Floats
+    # `share` x `unit`.
+    weight: Floats
     # Where `cosine` measures angles from.
     centre: Floats
     # Weka's difference to an unknown category. NaN for numeric features.
@@ -95,23 +97,31 @@ def distance_from(total: float, first: float, second: float, metric: int) -> flo
 
 
 @inline
+def manhattan_distance(cells: Any, sizes: Floats, i: int, j: int, geometry: Geometry) -> float:
+    """`row_distance` in the usual case: no cell is missing, and the metric is the default."""
+    width, total = cells.shape[1], zeros(sizes, LANES)
+    for f in range(0, width, LANES):
+        keep_rolled()
+        size = load(sizes, f, LANES)
+        a, b = load_cells(cells, i * width + f, size), load_cells(cells, j * width + f, size)
+        total += plain_difference(a, b) * load(geometry.weight, f, LANES)
+    return float(summed(total))
+
+
+@inline
 def row_distance(cells: Any, sizes: Floats, i: int, j: int, geometry: Geometry) -> float:
     """The distance between two rows, in float64. Lanes past the last feature have no share."""
+    if geometry.metric == MANHATTAN and not (geometry.skips_missing or geometry.guesses_missing):
+        return manhattan_distance(cells, sizes, i, j, geometry)
     width, total = cells.shape[1], zeros(sizes, LANES)
     first = second = total
-    complete = not (geometry.skips_missing or geometry.guesses_missing)
-    plain = complete and geometry.metric == MANHATTAN
     for f in range(0, width, LANES):
         keep_rolled()
         size, share = load(sizes, f, LANES), load(geometry.share, f, LANES)
         a, b = load_cells(cells, i * width + f, size), load_cells(cells, j * width + f, size)
-        unit = load(geometry.unit, f, LANES)
-        if plain:
-            total += plain_difference(a, b) * share * unit
-        else:
-            centre, unknown = load(geometry.centre, f, LANES), load(geometry.unknown, f, LANES)
-            terms = distance_terms(a, b, share, unit, centre, unknown, geometry)
-            total, first, second = total + terms[0], first + terms[1], second + terms[2]
-    if plain:
-        return float(summed(total))
+        unit, centre = load(geometry.unit, f, LANES), load(geometry.centre, f, LANES)
+        terms = distance_terms(
+            a, b, share, unit, centre, load(geometry.unknown, f, LANES), geometry
+        )
+        total, first, second = total + terms[0], first + terms[1], second + terms[2]
     return distance_from(summed(total), summed(first), summed(second), geometry.metric)

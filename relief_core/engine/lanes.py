@@ -315,6 +315,24 @@ def byte_differences(typing: Any, words: Any, others: Any) -> Any:
 
 
 @_intrinsic
+def interleaved(typing: Any, words: Any) -> Any:
+    """64-bit lanes whose values fit 16 bits, as such: one from each quarter in turn.
+
+    Keeping their order would take slower instructions.
+    """
+    narrow = Lanes(types.uint16, words.width)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        total, *others = _split(builder, values[0], words.width // 4)
+        for at, other in enumerate(others, 1):
+            shift = ir.Constant(other.type, [16 * at] * other.type.count)
+            total = builder.or_(total, builder.shl(other, shift))
+        return _viewed(builder, total, 16)
+
+    return narrow(words), emit
+
+
+@_intrinsic
 def any_at_most(typing: Any, words: Any, limit: Any) -> Any:
     """Of 64-bit lanes whose values fit 32 bits, since AVX2 has a minimum only for those."""
 

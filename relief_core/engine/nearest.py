@@ -7,9 +7,11 @@ import numpy as np
 from relief_core.data.table import Floats, Indices
 from relief_core.engine.candidates import Candidates, Lowest, TooManyTies
 from relief_core.engine.coding import code_points
+from relief_core.engine.dense import DenseSpace
 from relief_core.engine.difference import TIE
 from relief_core.engine.points import merge_rows
 from relief_core.engine.ranks import weigh_by_rank
+from relief_core.engine.screen import Screen
 from relief_core.engine.search import BLOCK_DISTANCES, Search
 from relief_core.engine.sections import COARSE, EXACT, FINE
 from relief_core.engine.space import Pairs, Space
@@ -44,25 +46,45 @@ class NearestSearch(Search):
         shape = self.points.n_points, space.cells_per_row, len(self.edges) - 1, len(rank_weights)
         self.seconds_per_row = cost.nearest_seconds(*shape)
         self.most_block_rows = max(1, min(MOST_BLOCK_ROWS, BLOCK_PAIRS // (shape[2] * shape[3])))
-        self.tree: Tree | None = None
-        if len(rank_weights) <= MOST_TREE_NEIGHBOURS and cost.tree_may_help(*shape[:3]):
-            self._try_tree(run)
-        if self.tree is None:
+        self.index: Screen | Tree | None = None
+        seconds = cost.scan_seconds(*shape[:2]) * space.slowness
+        if isinstance(space, DenseSpace):
+            if Screen.suits(space, len(rank_weights)):
+                seconds = self._try_screen(space, seconds, run)
+            if len(rank_weights) <= MOST_TREE_NEIGHBOURS and cost.tree_may_help(*shape[:3]):
+                self._try_tree(space, seconds, run)
+        if self.index is None:
             self._choose_coding(run)
+
+    @property
+    def _is_small(self) -> bool:
+        return self.points.n_points**2 * self.space.n_features < FEWEST_PROBED_DIFFERENCES
 
     @property
     def _probe(self) -> Indices:
         return self.points.rows[:: max(1, self.points.n_points // PROBE_ROWS)][:PROBE_ROWS].copy()
 
-    def _try_tree(self, run: Run) -> None:
-        if (tree := Tree.grow(self.space, self.points, self.edges, run)) is None:
+    def _try_screen(self, space: DenseSpace, seconds: float, run: Run) -> float:
+        """Takes it if it needs under `seconds` for a row. Returns the time to beat."""
+        screen, rows, measured = Screen(space, self.points, self.edges, run), self._probe, 0.0
+        with suppress(TooManyTies):
+            if not self._is_small:
+                measured = screen.search(rows, len(self.rank_weights), self._room_for(rows)) / len(
+                    rows
+                )
+            own = cost.screen_seconds(self.points.n_points, space.n_features, measured)
+            if own < seconds:
+                self.index, seconds = screen, own
+        return seconds
+
+    def _try_tree(self, space: DenseSpace, seconds: float, run: Run) -> None:
+        if (tree := Tree.grow(space, self.points, self.edges, run)) is None:
             return
         with suppress(TooManyTies):
             rows = self._probe
             work = tree.search(rows, len(self.rank_weights), self._room_for(rows)) / len(rows)
-            scan = cost.scan_seconds(self.points.n_points, self.space.n_features)
-            if cost.tree_seconds(self.space.n_features, *work) < scan * self.space.slowness:
-                self.tree, self.points = tree, tree.points
+            if cost.tree_seconds(space.n_features, *work) < seconds:
+                self.index, self.points = tree, tree.points
 
     def _choose_coding(self, run: Run) -> None:
         """The coarsest that leaves few close calls. Tight clusters need finer ones."""
@@ -74,7 +96,7 @@ class NearestSearch(Search):
         for precision in (coarse, FINE, EXACT):
             self.coding = None
             self.coding = code_points(self.space, self.points.rows, precision, run)
-            if not self.slack or n_points**2 * self.space.n_features < FEWEST_PROBED_DIFFERENCES:
+            if not self.slack or self._is_small:
                 return
             with suppress(TooManyTies):
                 found = self._scan(rows := self._probe)
@@ -85,10 +107,10 @@ class NearestSearch(Search):
 
     def pairs(self, rows: Indices) -> Pairs:
         """One group for each pool and row, pool by pool."""
-        if self.tree is None:
+        if self.index is None:
             found = self._scan(rows)
         else:
-            self.tree.search(rows, len(self.rank_weights), found := self._room_for(rows))
+            self.index.search(rows, len(self.rank_weights), found := self._room_for(rows))
         return weigh_by_rank(found, self.points, rows, self.rank_weights, self.coding)
 
     def _room_for(self, rows: Indices) -> Candidates:

@@ -9,10 +9,11 @@ from numpy import uintp
 from relief_core.data.table import Flags, Floats, Indices, ratio
 from relief_core.engine.dense import DenseSpace
 from relief_core.engine.difference import TIE
-from relief_core.engine.lanes import where
+from relief_core.engine.lanes import bitmask, keep_rolled, like, load, set_bits, store, zeros
 from relief_core.engine.search import ExhaustiveSearch
 from relief_core.engine.sections import EXACT, FINE
 from relief_core.engine.space import Pairs, Space
+from relief_core.engine.tiles import TILE, lanes_between
 from relief_core.runtime.compiling import inline, kernel
 from relief_core.runtime.run import Run
 
@@ -22,6 +23,11 @@ SIGNS = np.array([[-1.0, 1.0], [1.0, -1.0]])  # [near or far, hit or miss]
 # The more rows there are, the finer the codes must be to leave few with a point in doubt. Finer
 # codes make shorter runs, and in the end float64 is faster.
 ROWS_TIMES_RUN, SHORTEST_RUN = 300_000, 12
+LANES, SCANNED_LANES = 8, 16
+# For each byte, the positions of its set bits first.
+_SET_BITS = (
+    (~np.arange(256)[:, None] >> np.arange(LANES) & 1).argsort(kind="stable").astype(np.uint8)
+)
 
 
 class Zone(NamedTuple):
@@ -48,9 +54,9 @@ class ZoneSums(NamedTuple):
 
 
 class _Members(NamedTuple):
-    """Per point. A weight is that of all its rows."""
+    """Per point. A weight is that of all its rows, and they `are_alike` if each is 1."""
 
-    rows: Indices
+    are_alike: bool
     weights: Floats
     counts: Floats
     hits_from: Indices
@@ -78,44 +84,69 @@ class RadiusSearch(ExhaustiveSearch):
         )
         rows, counts = self.points.rows, self.points.counts.astype(np.float64)
         hits = self.points.hit_ranges(labels, hit_within)
-        self.members = _Members(rows, counts * row_weights[rows], counts, *hits)
+        weights = counts * row_weights[rows]
+        self.members = _Members(bool((weights == 1).all()), weights, counts, *hits)
 
     def moments(self, rows: Indices, distances: Floats) -> Floats:
         """The mean and population standard deviation of each row's distances to the others."""
         return _moments(distances, self.members.counts, self.points.point_of[rows])
 
     def sums(self, rows: Indices, zone: Zone, factors: Floats) -> ZoneSums:
+        space, distances = self.space, self.distances(rows)
+        radii = self._radii(rows, distances, zone)
         # Rounding moves a distance, a mean and a deviation by one slack each.
-        doubt = (2 + zone.dead_band) * self.slack
-        depths, sizes, doubtful = self._depths(rows, self.distances(rows), zone, doubt)
-        if doubtful.any():
-            exact = self.space.distances(rows[doubtful], self.points.rows)
-            depths[doubtful], sizes[doubtful], _ = self._depths(rows[doubtful], exact, zone, 0.0)
-        weights = np.asarray(zone.weigh(abs(depths)), depths.dtype) if zone.weigh else depths
-        own, signed = self.points.point_of[rows], factors[:, None, None] * SIGNS
-        scales = ratio(signed, sizes)
-        if isinstance(self.space, DenseSpace) and self.space.sums_in_float32:
-            totals = _scale_in_place(weights, depths, self.members, own, scales)
-            differences = self.space.weighted_differences(rows, self.points.rows, weights)
+        if (
+            self.slack
+            and (
+                unsure := _near_a_radius(distances, radii, (2 + zone.dead_band) * self.slack)
+            ).any()
+        ):
+            distances[unsure, : self.points.n_points] = space.distances(
+                rows[unsure], self.points.rows
+            )
+            radii[unsure] = self._radii(rows[unsure], distances[unsure], zone)
+        pairs, sizes = self._neighbours(rows, distances, radii, zone)
+        totals = pairs.totals(pairs.weights).reshape(sizes.shape) if zone.weigh else sizes
+        scales = ratio(factors[:, None, None] * SIGNS, sizes)
+        if isinstance(space, DenseSpace) and space.sums_in_float32:
+            differences = space.plain_differences(self.points.rows, pairs, scales.ravel())
         else:
-            pairs, totals = _gather(weights, depths, self.members, own, 1 + zone.uses_far)
-            differences = self.space.mean_differences(pairs, (scales * totals).ravel())
+            targets, neighbours = (
+                self.points.rows[pairs.targets],
+                self.points.rows[pairs.neighbours],
+            )
+            pairs = pairs._replace(targets=targets, neighbours=neighbours)
+            differences = space.mean_differences(pairs, (scales * totals).ravel())
         far_groups, far_weight = ((scales * part)[:, FAR].sum() for part in (sizes, totals))
         return ZoneSums(differences, far_groups, far_weight)
 
-    def _depths(
-        self, rows: Indices, distances: Floats, zone: Zone, doubt: float
-    ) -> tuple[Any, Floats, Flags]:
+    def _radii(self, rows: Indices, distances: Floats, zone: Zone) -> Floats:
+        """For each row: where near ends, where far begins, and the unit of depth."""
         if zone.moments:
             mean, spread = np.repeat(zone.moments, len(rows)).reshape(2, -1)
         else:
             mean, spread = self.moments(rows, distances)
-        band = zone.dead_band * spread
-        radii = np.stack([mean - band, mean + (band if zone.uses_far else np.inf), spread], axis=1)
-        dtype = np.float32 if self.space.sums_in_float32 else np.float64
-        depths, own = np.empty((len(rows), self.points.n_points), dtype), self.points.point_of[rows]
-        graded = zone.weigh is not None
-        return depths, *_fill_depths(distances, radii, graded, doubt, self.members, own, depths)
+        band = zone.dead_band * spread + TIE
+        far = mean + (band if zone.uses_far else np.inf)
+        return np.stack([mean - band, far, np.maximum(spread, TIE)], axis=1)
+
+    def _neighbours(
+        self, rows: Indices, distances: Floats, radii: Floats, zone: Zone
+    ) -> tuple[Pairs, Floats]:
+        """Four groups of points for each row, and each group's size."""
+        own, dtype = (
+            self.points.point_of[rows],
+            np.float32 if self.space.sums_in_float32 else np.float64,
+        )
+        room, graded = distances.size + LANES, zone.weigh is not None
+        starts, sizes = np.zeros(4 * len(rows) + 1, np.intp), np.zeros((len(rows), 2, 2))
+        pairs = Pairs(own.repeat(4), starts, np.empty(room, np.intp), np.empty(room, dtype))
+        depths = np.empty(room * graded, dtype)
+        _list_neighbours(distances, radii, self.members, pairs, depths, sizes)
+        neighbours, weights = pairs.neighbours[: starts[-1]], pairs.weights[: starts[-1]]
+        if zone.weigh:
+            weights *= zone.weigh(depths[: starts[-1]])
+        return pairs._replace(neighbours=neighbours, weights=weights), sizes
 
 
 @kernel
@@ -137,99 +168,70 @@ def _moments(distances: Floats, counts: Floats, own: Indices) -> Floats:
 
 
 @inline
-def _stretch(members: _Members, point: int, part: int) -> tuple[Any, Any, int]:
-    """The points from, to, and 1 if they are misses: first the hits, then each side of them."""
+def _stretch(members: _Members, point: int, part: int) -> tuple[int, int]:
+    """From and to which point: first the hits, then the misses on each side of them."""
     first, stop = members.hits_from[point], members.hits_to[point]
     if part == 0:
-        return uintp(first), uintp(stop), 0
-    return uintp(0 if part == 1 else stop), uintp(first if part == 1 else len(members.rows)), 1
+        return first, stop
+    return (0, first) if part == 1 else (stop, len(members.weights))
 
 
 @kernel
-def _fill_depths(
-    distances: Floats,
-    radii: Floats,
-    graded: bool,
-    doubt: float,
-    members: _Members,
-    own: Indices,
-    out: Any,
-) -> tuple[Floats, Flags]:
-    """Depths are positive for near points and negative for far ones; unless `graded`, 1 and -1.
+def _near_a_radius(distances: Floats, radii: Floats, doubt: float) -> Flags:
+    """Flags the rows that have a point within `doubt` of one."""
+    flags = np.empty(len(distances), np.bool_)
+    for q in range(len(distances)):
+        least = zeros(distances, SCANNED_LANES) + np.inf
+        for first in range(q * distances.shape[1], (q + 1) * distances.shape[1], SCANNED_LANES):
+            keep_rolled()
+            some = load(distances, first, SCANNED_LANES)
+            least = min(abs(max(radii[q, NEAR] - some, some - radii[q, FAR])), least)
+        flags[q] = bitmask(least < doubt) != 0
+    return flags
 
-    Returns each group's size, and flags the rows that have a point within `doubt` of a radius.
-    """
-    sizes, doubtful = np.zeros((len(own), 2, 2)), np.zeros(len(own), np.bool_)
-    for q, point in enumerate(own):
-        row, depths, weights = distances[q], out[q], members.weights
-        inner, outer, unsure = radii[q, NEAR] - TIE, radii[q, FAR] + TIE, 0
-        slope, least = (1 / max(radii[q, 2], TIE), 0.0) if graded else (0.0, 1.0)
-        for part in range(3):
-            first, stop, is_miss = _stretch(members, point, part)
-            near = far = 0.0
-            for other in range(first, stop):
-                inside, outside = inner - row[other], row[other] - outer
-                beyond, weight = max(inside, outside), weights[other]
-                depth = where(beyond > 0, beyond * slope + least, 0.0)
-                depths[other] = np.copysign(depth, inside)
-                near += where(inside > 0, weight, 0.0)
-                far += where(outside > 0, weight, 0.0)
-                unsure += abs(beyond) < doubt
-            sizes[q, NEAR, is_miss] += near
-            sizes[q, FAR, is_miss] += far
+
+@kernel
+def _list_neighbours(
+    distances: Floats, radii: Floats, members: _Members, pairs: Pairs, depths: Any, sizes: Floats
+) -> None:
+    """Fills `pairs`, with each point's weight, and `sizes`. Fills `depths` unless it is empty."""
+    end = 0
+    for group in range(len(pairs.targets)):
+        q, side, is_miss = group // 4, group // 2 % 2, group % 2
+        point, start, radius, sign = pairs.targets[group], end, radii[q, side], 1.0 - 2 * side
+        for part in range(is_miss, 1 + 2 * is_miss if radius < np.inf else 0):
+            first, stop = _stretch(members, point, part)
+            end = _list_beyond(distances[q], first, stop, radius, sign, pairs.neighbours, end)
+        size, listed = 0.0, pairs.neighbours[start:end]
+        weights, place = pairs.weights[start:end], np.searchsorted(listed, point)
+        if members.are_alike:
+            weights[:], size = 1, float(len(listed))
+        else:
+            for at in range(len(listed)):
+                weights[at] = weight = members.weights[uintp(listed[at])]
+                size += weight
         # A row is never its own neighbour, though its duplicates are.
-        if depths[point]:
-            sizes[q, int(depths[point] < 0), 0] -= weights[point] / members.counts[point]
-        doubtful[q] = unsure > 0
-    return sizes, doubtful
+        if place < len(listed) and listed[place] == point:
+            itself = members.weights[point] / members.counts[point]
+            weights[place], size = members.weights[point] - itself, size - itself
+        sizes[q, side, is_miss], pairs.starts[group + 1] = size, end
+        if len(depths):
+            row, own, slope = distances[q], depths[start:end], sign / radii[q, 2]
+            for at in range(len(listed)):
+                own[at] = (radius - row[uintp(listed[at])]) * slope
 
 
-@kernel
-def _scale_in_place(
-    weights: Any, depths: Any, members: _Members, own: Indices, scales: Floats
-) -> Floats:
-    """Multiplies each weight by its point's and its group's. Returns each group's total weight."""
-    totals, number = np.zeros(scales.shape), weights.dtype.type
-    scaled, point_weights = np.empty(weights.shape[1], number), members.weights.astype(number)
-    for q, point in enumerate(own):
-        row, signs = weights[q], depths[q]
-        row[point] *= 1 - 1 / members.counts[point]
-        for part in range(3):
-            first, stop, is_miss = _stretch(members, point, part)
-            to_near, to_far = number(scales[q, NEAR, is_miss]), number(scales[q, FAR, is_miss])
-            near = far = zero = number(0)
-            for other in range(first, stop):
-                weight, sign = abs(row[other]) * point_weights[other], signs[other]
-                if_near, if_far = where(sign > zero, weight, zero), where(sign < zero, weight, zero)
-                scaled[other] = if_near * to_near + if_far * to_far
-                near, far = near + if_near, far + if_far
-            totals[q, NEAR, is_miss] += near
-            totals[q, FAR, is_miss] += far
-        for other in range(len(row)):
-            row[other] = scaled[other]
-    return totals
-
-
-@kernel
-def _gather(
-    weights: Floats, depths: Floats, members: _Members, own: Indices, sides: int
-) -> tuple[Pairs, Floats]:
-    """Four groups for each row, and each group's total weight."""
-    starts, totals, end = np.zeros(4 * len(own) + 1, np.intp), np.zeros((len(own), 2, 2)), 0
-    neighbours, gathered = np.empty(depths.size + 1, np.intp), np.empty(depths.size + 1)
-    targets = np.empty(4 * len(own), np.intp)
-    for q, point in enumerate(own):
-        for side in range(2):
-            for part in range(3):
-                first, stop, is_miss = _stretch(members, point, part)
-                total = 0.0
-                for other in range(first, stop if side < sides else first):
-                    weight = abs(weights[q, other]) * members.weights[other]
-                    weight *= 1 - 1 / members.counts[other] if other == uintp(point) else 1.0
-                    chosen = (depths[q, other] * (1 - 2 * side) > 0) & (weight > 0)
-                    neighbours[uintp(end)], gathered[uintp(end)] = members.rows[other], weight
-                    end, total = end + chosen, total + weight * chosen
-                totals[q, side, is_miss] += total
-                group = 4 * q + 2 * side + is_miss
-                targets[group], starts[group + 1] = members.rows[point], end
-    return Pairs(targets, starts, neighbours[:end], gathered[:end]), totals
+@inline
+def _list_beyond(
+    row: Floats, first: int, stop: int, radius: float, sign: float, out: Indices, end: int
+) -> int:
+    """Appends the points that are nearer than the radius, or with a `sign` of -1 farther."""
+    for tile in range(first - first % TILE, stop, TILE):
+        beyond = bitmask(load(row, tile, TILE) * sign < radius * sign) & lanes_between(
+            tile, first, stop
+        )
+        for lane in range(0, TILE, LANES):
+            some = beyond >> lane & 255
+            store(out, end, like(out, load(_SET_BITS, some * LANES, LANES)) + (tile + lane))
+            end += set_bits(some)
+    return end

@@ -50,8 +50,16 @@ class Section:
 
     def error(self, n_known: int) -> float:
         """The most that it is off by, over this many features."""
-        count = min(self.rounding[0], n_known)
-        return self.rounding[1] * min(count, ERROR_PER_ROOT * math.sqrt(count))
+        return self.rounding[1] * rounding_error(min(self.rounding[0], n_known))
+
+
+def rounding_offsets(count: int) -> Floats:
+    return np.random.default_rng(0).uniform(1e-6, 1 - 1e-6, count)
+
+
+def rounding_error(count: int) -> float:
+    """In codes, of the sum over so many features."""
+    return float(min(count, ERROR_PER_ROOT * math.sqrt(count)))
 
 
 class _Channels(NamedTuple):
@@ -174,8 +182,7 @@ def _quantised(
     full = weights / weights.max() * top
     if precision.codes is np.float64 or not rounds:
         return full, np.full(count, 0.5 * (precision.codes is not np.float64)), scale, (0, 0.0)
-    offsets = np.random.default_rng(0).uniform(1e-6, 1 - 1e-6, count)
-    return full, offsets, scale, (count, scale)
+    return full, rounding_offsets(count), scale, (count, scale)
 
 
 def _section(

@@ -42,7 +42,13 @@ class Pairs(NamedTuple):
     targets: Indices
     starts: Indices
     neighbours: Indices
-    weights: Floats
+    weights: Any
+
+    def totals(self, by_neighbour: Any) -> Floats:
+        """The sum over each group."""
+        totals, filled = np.zeros(len(self.targets)), self.starts[1:] > self.starts[:-1]
+        totals[filled] = np.add.reduceat(by_neighbour, self.starts[:-1][filled], dtype=np.float64)
+        return totals
 
 
 class Features(NamedTuple):
@@ -99,16 +105,21 @@ class Space(ABC):
     @cached_property
     def geometry(self) -> Geometry:
         features, options = self.features, self.options
-        incomplete = bool(features.incomplete.any())
+        incomplete, shares = bool(features.incomplete.any()), self._shares()
+        share, unit, weight, centre, unknown = rows = np.zeros((5, self.n_features + PADDING))[
+            :, :-PADDING
+        ]
+        rows[:] = shares, features.unit, shares * features.unit, features.centre, features.unknown
         return Geometry(
             metric=METRICS[options.metric],
             skips_missing=incomplete and options.missing == "skip",
             guesses_missing=incomplete and options.missing == "weka",
             squares=options.diff == "squared",
-            share=padded_copy(self._shares()),
-            unit=padded_copy(features.unit),
-            centre=padded_copy(features.centre),
-            unknown=padded_copy(features.unknown),
+            share=share,
+            unit=unit,
+            weight=weight,
+            centre=centre,
+            unknown=unknown,
         )
 
     def _shares(self) -> Floats:

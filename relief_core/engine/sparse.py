@@ -129,7 +129,7 @@ def _distances(
     for q, row in enumerate(rows):
         for at in range(by_row.starts[row], by_row.starts[row + 1]):
             f, own = by_row.indices[at], by_row.values[at]
-            zero, share = origin[f], geometry.share[f] * geometry.unit[f]
+            zero, share = origin[f], geometry.weight[f]
             to_zero, zeros = _terms(own, zero, f, geometry), _terms(zero, zero, f, geometry)
             _add_change(totals, -1, to_zero, zeros)
             for entry in range(uintp(by_column.starts[f]), uintp(by_column.starts[f + 1])):

@@ -3,47 +3,66 @@
 A strip is first copied out, scaled and side by side, so that it stays in cache for all its uses.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy import uintp
 
 from relief_core.data.table import Floats, Indices
 from relief_core.engine.difference import Geometry, difference, load_cells, plain_difference
-from relief_core.engine.lanes import keep_rolled, like, load, store, where, zeros
+from relief_core.engine.lanes import keep_rolled, like, load, registers, store, where, zeros
 from relief_core.runtime.compiling import inline, kernel
 
 STRIP = 16
+# Four vectors of sums take turns, so that no addition waits for the one before.
+STRIP_BYTES = 128
 # float32 sums move to float64 this often, before their rounding can add up.
 RUN = 64
 CHUNK = 3 * RUN
 
 
 @inline
-def _copy_strip(cells: Any, sizes: Floats, rows: Indices, f: int, strip: Any) -> None:
-    size = like(strip, load(sizes, f, STRIP))
+def _copy_strip(cells: Any, sizes: Floats, rows: Indices, f: int, strip: Any, lanes: Any) -> None:
+    size = like(strip, load(sizes, f, lanes))
     for at in range(len(rows)):
         keep_rolled()
-        store(strip, at * STRIP, load_cells(cells, rows[at] * cells.shape[1] + f, size))
+        store(strip, at * strip.shape[1], load_cells(cells, rows[at] * cells.shape[1] + f, size))
+
+
+class Stretches(NamedTuple):
+    """Parts of the lists of neighbours and weights, each of one target row, with a factor."""
+
+    targets: Indices
+    starts: Indices
+    stops: Indices
+    factors: Floats
 
 
 @kernel
 def add_complete(
-    cells: Any, sizes: Floats, rows: Indices, strip: Any, pairs: Any, factors: Floats, sums: Floats
+    cells: Any,
+    sizes: Floats,
+    rows: Indices,
+    strip: Any,
+    stretches: Stretches,
+    neighbours: Indices,
+    weights: Any,
+    sums: Floats,
 ) -> None:
-    """The sum of factor x weight x diff. `pairs` holds positions in `rows`."""
-    targets, starts, neighbours, weights = pairs
-    for f in range(0, cells.shape[1], STRIP):
-        _copy_strip(cells, sizes, rows, f, strip)
-        total = zeros(sums, STRIP)
-        for group in range(len(factors)):
-            own, stop = load(strip, targets[group] * STRIP, STRIP), starts[group + 1]
-            for first in range(starts[group], stop, RUN):
-                run = zeros(own, STRIP)
+    """The sum of factor x weight x diff. Targets and neighbours are positions in `rows`."""
+    targets, starts, stops, factors = stretches
+    zero, width = registers(strip, STRIP_BYTES), STRIP_BYTES // strip.itemsize
+    for f in range(0, cells.shape[1], width):
+        _copy_strip(cells, sizes, rows, f, strip, zero)
+        total = zeros(sums, zero)
+        for at in range(len(factors)):
+            own, stop = load(strip, targets[at] * width, zero), stops[at]
+            for first in range(starts[at], stop, RUN):
+                run = zero
                 for pair in range(uintp(first), uintp(min(first + RUN, stop))):
                     keep_rolled()
-                    other = load(strip, neighbours[pair] * STRIP, STRIP)
+                    other = load(strip, neighbours[pair] * width, zero)
                     run += plain_difference(own, other) * weights[pair]
-                total += like(sums, run) * factors[group]
+                total += like(sums, run) * factors[at]
         store(sums, f, total)
 
 
@@ -63,7 +82,7 @@ def add_known(
     targets, starts, _, _ = pairs
     guesses, squares = geometry.guesses_missing, geometry.squares
     for f in range(0, cells.shape[1], STRIP):
-        _copy_strip(cells, sizes, rows, f, strip)
+        _copy_strip(cells, sizes, rows, f, strip, STRIP)
         unknown = like(strip, load(geometry.unknown, f, STRIP))
         for group in range(len(factors)):
             own, stop = load(strip, targets[group] * STRIP, STRIP), starts[group + 1]
@@ -107,19 +126,19 @@ def add_all_pairs(
     strips: Any,
     sums: Floats,
 ) -> None:
-    """The sum of `weights[row, other]` x diff, into each row of `sums` or into its only one."""
+    """The sum of `weights[row, other]` x diff, into each row of `sums`."""
     chunk, own = strips[:CHUNK], strips[CHUNK:]
     for f in range(0, cells.shape[1], STRIP):
         capped = False
         for is_category in categorical[f : f + STRIP]:
             capped |= is_category
-        _copy_strip(cells, sizes, rows, f, own)
+        _copy_strip(cells, sizes, rows, f, own, STRIP)
         for top in range(0, len(others), CHUNK):
-            _copy_strip(cells, sizes, others[top : top + CHUNK], f, chunk)
+            _copy_strip(cells, sizes, others[top : top + CHUNK], f, chunk, STRIP)
             for q in range(len(rows)):
                 cell, some = load(own, q * STRIP, STRIP), weights[q, top : top + CHUNK]
                 part = _dot(cell, chunk, some, True) if capped else _dot(cell, chunk, some, False)
-                at = min(q, len(sums) - 1) * sums.shape[1] + f
+                at = q * sums.shape[1] + f
                 store(sums, at, load(sums, at, STRIP) + part)
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from numpy import uintp
 
 from relief_core.data.table import Floats, Indices
-from relief_core.engine.boxes import WORD, Branches, Embedding, grow_branches, k_d_order
+from relief_core.engine.boxes import Branches, Embedding, grow_branches, k_d_order
 from relief_core.engine.candidates import Candidates, TooManyTies
 from relief_core.engine.dense import DenseSpace
-from relief_core.engine.difference import COSINE, MANHATTAN, TIE, Geometry, row_distance
+from relief_core.engine.difference import COSINE, MANHATTAN, TIE, row_distance
 from relief_core.engine.lanes import (
     any_at_most,
     bitmask,
@@ -27,13 +27,12 @@ from relief_core.engine.lanes import (
     where,
     zeros,
 )
+from relief_core.engine.measuring import HALF, WORD, Exact, code_distances, insert
 from relief_core.engine.points import Points
-from relief_core.engine.space import Space
 from relief_core.engine.tiles import TILE, lanes_between
 from relief_core.runtime.compiling import helper, inline, kernel
 from relief_core.runtime.run import Run
 
-HALF = TILE // 2
 MOST_CHANNELS = 64
 # Each pattern of missing cells has branches of its own, and small ones cost more than they save.
 FEWEST_POINTS_PER_PATTERN = 256
@@ -43,14 +42,6 @@ WAVES = (0.0, 0.0, 0.25, 0.5, 1.0)
 ABOVE_ALL_CODES = 2**20
 
 
-class _Exact(NamedTuple):
-    cells: Any
-    sizes: Floats
-    geometry: Geometry
-    point_rows: Indices
-    n_channels: int
-
-
 class _Queries(NamedTuple):
     """The target rows, as they search one pool."""
 
@@ -58,6 +49,7 @@ class _Queries(NamedTuple):
     cells: Floats
     # Words whose bytes are set where the channel is known.
     known: Any
+    n_channels: int
     first_group: int
     # [branch, row]: the distance to the box, and NaN once visited. The least is the row's home.
     outside: Floats
@@ -94,9 +86,9 @@ class Tree:
         self.pools = self.branches.starts.searchsorted(pool_edges).tolist()
 
     @classmethod
-    def grow(cls, space: Space, points: Points, pool_edges: Indices, run: Run) -> Self | None:
+    def grow(cls, space: DenseSpace, points: Points, pool_edges: Indices, run: Run) -> Self | None:
         """None if the space does not allow one."""
-        if not isinstance(space, DenseSpace) or Embedding(space).n_channels > MOST_CHANNELS:
+        if Embedding(space).n_channels > MOST_CHANNELS:
             return None
         if not space.features.incomplete.any():
             return cls(space, points, pool_edges, pool_edges, run)
@@ -119,17 +111,16 @@ class Tree:
         known = (~np.isnan(cells) * np.uint8(255)).view(np.uint64)
         least, work = np.zeros(len(rows)), np.zeros(3, np.intp)
         if geometry.guesses_missing and geometry.metric == MANHATTAN:
-            halves = geometry.share * geometry.unit * ~space.features.categorical / 2
+            halves = geometry.weight * ~space.features.categorical / 2
             least = (np.isnan(space.dense(rows)) * halves).sum(axis=1)
-        width = self.embed.n_channels
-        exact = _Exact(space.cells, space.cell_sizes, geometry, self.points.rows, width)
+        width, exact = self.embed.n_channels, Exact.of(space, self.points)
         (queries, leaves, allowed), words = np.zeros((3, len(rows) + TILE), np.intp), known.copy()
         visit = _Visit(queries, leaves, allowed, 0 * least, words.view(np.uint8), words, 0 * known)
         for pool, (first, stop) in enumerate(zip(self.pools, self.pools[1:], strict=False)):
             outside = np.tile(least, (stop - first, 1))
             _add_box_distances(self.branches.boxes[first:stop], cells.T[:width].copy(), outside)
             nearest, reaches = np.full((len(rows), count + 1), np.inf), np.full(len(rows), np.inf)
-            state = pool * len(rows), outside, outside.argmin(axis=0), nearest, reaches, work
+            state = width, pool * len(rows), outside, outside.argmin(axis=0), nearest, reaches, work
             _search(self.branches, first, _Queries(rows, cells, known, *state), visit, exact, found)
             if found.filled[0] < 0:
                 raise TooManyTies
@@ -152,7 +143,7 @@ def _search(
     first_branch: int,
     queries: _Queries,
     visit: _Visit,
-    exact: _Exact,
+    exact: Exact,
     found: Candidates,
 ) -> None:
     outside, n_rows = queries.outside, len(queries.rows)
@@ -171,7 +162,7 @@ def _search(
                     outside[b, q],
                     _arrive(branches, branch, queries, visit, v),
                 )
-                _allow(visit, v, queries.reaches[q], branches.scales[branch], exact.n_channels)
+                _allow(visit, v, queries.reaches[q], branches.scales[branch], queries.n_channels)
                 if wave == 0:
                     store(to_leaves, 0, twice)
                     leaves = first_leaves[q] = 1 << _position_of_least(to_leaves[:n_leaves])
@@ -236,7 +227,7 @@ def _read_leaf(
     queries: _Queries,
     visit: _Visit,
     count: int,
-    exact: _Exact,
+    exact: Exact,
     found: Candidates,
 ) -> None:
     """All who want a leaf read it, half at a time, while it is in the first-level cache."""
@@ -251,21 +242,10 @@ def _read_leaf(
             passed = _screen(tile, half, words, known, allowed, wanting, is_complete)
             while passed:
                 v, passed = first + lowest_bit(passed), passed & (passed - 1)
-                total = _code_distances(tile, half, visit.words[v], visit.known[v], False)
+                total = code_distances(tile, half, visit.words[v], visit.known[v], False)
                 near = bitmask(total <= visit.allowed[v]) & lanes_between(start + half, 0, stop)
                 reach = _measure(queries, visit.queries[v], start + half, near, exact, found)
-                _allow(visit, v, reach, branches.scales[branch], exact.n_channels)
-
-
-@inline
-def _code_distances(tile: Any, half: int, words: Any, known: Any, is_complete: bool) -> Any:
-    codes = load(tile, half, HALF)
-    total = byte_differences(codes if is_complete else codes & known[0], words[0])
-    for w in range(uintp(1), uintp(len(words))):
-        keep_rolled()
-        codes = load(tile, half + np.intp(w) * TILE, HALF)
-        total += byte_differences(codes if is_complete else codes & known[w], words[w])
-    return total
+                _allow(visit, v, reach, branches.scales[branch], queries.n_channels)
 
 
 @helper
@@ -279,16 +259,16 @@ def _screen(
         keep_rolled()
         v, bit = uintp(lowest_bit(wanting)), wanting & -wanting
         if is_complete:
-            total = _code_distances(tile, half, words[v], words[v], True)
+            total = code_distances(tile, half, words[v], words[v], True)
         else:
-            total = _code_distances(tile, half, words[v], known[v], False)
+            total = code_distances(tile, half, words[v], known[v], False)
         passed, wanting = passed | bit * any_at_most(total, allowed[v]), wanting ^ bit
     return passed
 
 
 @inline
 def _measure(
-    queries: _Queries, q: int, first: int, near: int, exact: _Exact, found: Candidates
+    queries: _Queries, q: int, first: int, near: int, exact: Exact, found: Candidates
 ) -> float:
     """Measures the points from `first` that have a bit in `near`. Returns the row's new reach."""
     row, group, nearest = queries.rows[q], queries.first_group + q, queries.nearest[q]
@@ -302,24 +282,12 @@ def _measure(
         if distance <= limit:
             at, slot = uintp(slot), slot + 1
             found.groups[at], found.points[at], found.distances[at] = group, point, distance
-            limit = _insert(nearest, distance) + TIE
+            limit = insert(nearest, distance) + TIE
     found.limits[group], found.filled[0] = limit, slot
     if geometry.metric != MANHATTAN:
         # The sum of |a - b| is at most this many times the root of the sum of squares.
-        limit = np.sqrt(exact.n_channels) * (
+        limit = np.sqrt(queries.n_channels) * (
             np.sqrt(2 * limit) if geometry.metric == COSINE else limit
         )
     queries.reaches[q] = limit + TIE
     return float(limit + TIE)
-
-
-@inline
-def _insert(ordered: Floats, value: float) -> float:
-    """Each place takes the middle one of itself, the one before and the newcomer, which needs no
-    branch. Returns the last."""
-    before = -np.inf
-    for at in range(len(ordered)):
-        keep_rolled()
-        own, later = ordered[at], where(value > before, value, before)
-        ordered[at], before = where(later < own, later, own), own
-    return float(ordered[len(ordered) - 1])

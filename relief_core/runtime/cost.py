@@ -23,6 +23,11 @@ def scan_seconds(n_rows: float, n_features: float) -> float:
     return n_rows * (n_features + 25) * 1.8e-11
 
 
+def screen_seconds(n_rows: float, n_features: float, points: float) -> float:
+    """Screening every row by its byte codes, and measuring so many points."""
+    return (n_rows * (n_features + 16) * 0.0055 + points * (10 + n_features / 5)) * 1e-9
+
+
 def tree_seconds(n_features: float, branches: float, leaves: float, points: float) -> float:
     """From a tree's counts of one row's work."""
     words = 1 + n_features / 8

@@ -87,7 +87,7 @@ def _less_a_step(space: Space, distances: Floats) -> Floats:
     """One step of a discrete feature is a gap between independent rows too."""
     features = space.features
     sizes = np.where(features.categorical, 1, 1 / np.where(features.steps, features.steps, np.inf))
-    steps = np.unique(np.append(sizes * space.geometry.share * features.unit, 0))
+    steps = np.unique(np.append(sizes * space.geometry.weight, 0))
     return np.asarray(distances - steps[np.searchsorted(steps, distances * (1 + 1e-9)) - 1])
 
 

@@ -13,7 +13,7 @@ from sklearn.datasets import load_iris
 
 from relief_core.algorithms.sampling import draw
 from relief_core.data.packed import PackedMatrix
-from relief_core.engine import coding, dense, nearest, search, tree
+from relief_core.engine import coding, dense, nearest, screen, search, tree
 from relief_core.engine.nearest import NearestSearch
 from relief_core.runtime import cost
 from relief_core.runtime.run import Run
@@ -38,9 +38,11 @@ FORCED = {
         (cost, "tree_seconds", lambda *work: 0),
         (tree, "FEWEST_POINTS_PER_PATTERN", 0),
     ],
+    "scan": [(screen, "MOST_FEATURES", 0)],
+    "stretches": [(dense, "STRETCH_PAIRS", 3), (dense, "CACHED_BYTES", 0)],
     "bytes": [(dense, "FEWEST_BYTE_CELLS", 0)],
     "bits": [(coding, "FEWEST_PACKED_FEATURES", 1)],
-    "chunks": [(nearest, "CHUNK_TILES", 1)],
+    "chunks": [(nearest, "CHUNK_TILES", 1), (screen, "CHUNK_TILES", 1)],
     "symmetry": [(search, "FEWEST_SYMMETRIC_BYTES", 0), (search, "POINTS_PER_SYMMETRIC_BYTE", 1e9)],
     "finer codes": [(nearest, "FEWEST_PROBED_DIFFERENCES", 0), (nearest, "SPARE_CANDIDATES", 0)],
 }
@@ -50,7 +52,7 @@ FORCED = {
 @given(
     cases() | cases(kinds=("genotype", "category", "counts")),
     st.sampled_from(list(FORCED)),
-    st.sampled_from(["bytes", "bits", "tree"]),
+    st.sampled_from(["bytes", "bits", "tree", "scan"]),
     st.data(),
 )
 def test_every_path_agrees_with_the_oracle(case, first, second, data):
@@ -88,8 +90,8 @@ def test_wrappers_agree_with_the_oracle(case, wrapper, data):
 def path_of(case):
     prepared = case.weighing({"name": "relief", "sample": 2}).prepared
     search = NearestSearch(prepared.space, prepared.target.classes, np.ones(10), Run())
-    if search.tree is not None:
-        return "tree"
+    if search.index is not None:
+        return type(search.index).__name__.lower()
     return search.coding.total.sections[0].weights.dtype.name
 
 
