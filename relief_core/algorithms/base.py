@@ -144,7 +144,7 @@ def best_first(weights: Floats, name_of: Callable[[int], str], rounds: Indices |
     keys = [-weights.round(RANK_DECIMALS)]
     if rounds is not None:
         keys.append(np.where(rounds == 0, -np.inf, -rounds))
-    order = np.lexsort(keys)
+    order = keys[0].argsort() if rounds is None else np.lexsort(keys)
     ranked = keys[0][order]
     if (tied := ranked[1:] == ranked[:-1]).any():
         by_name = sorted(

@@ -37,7 +37,9 @@ class _Sum:
     def fill(self, rows: Indices, n_features: int, dtype: Any, run: Run) -> None:
         n_tiles, step = math.ceil(len(rows) / TILE), max(1, CELLS_PER_TASK // TILE // n_features)
         self.by_row = self.by_row.astype(dtype)
-        self.by_point = np.resize(self.by_row[rows], n_tiles * TILE)
+        # The last point fills its tile.
+        rows = rows.take(np.arange(n_tiles * TILE), mode="clip")
+        self.by_point = self.by_row[rows]
         weights = [section.weights for section in self.sections]
         self.tiles = [aligned((n_tiles, *each.shape, TILE), each.dtype) for each in weights]
 

@@ -12,7 +12,7 @@ from relief_core.engine.difference import (
     Geometry,
     row_distance,
 )
-from relief_core.engine.duplicates import Fingerprints, cell_hash
+from relief_core.engine.duplicates import Fingerprints, cell_hash, have_repeats
 from relief_core.engine.lanes import aligned
 from relief_core.engine.options import Options
 from relief_core.engine.space import Features, Pairs, Space, padded, padded_copy
@@ -29,8 +29,8 @@ from relief_core.runtime.compiling import kernel
 
 # A small table gains nothing from bytes, and would compile more kernels.
 FEWEST_BYTE_CELLS = 2**16
-# Rows that differ within this many features need no more of them hashed.
-TELLING_FEATURES = 128
+# Rows that differ in a few measurements, or in more features of any kind, need no more hashed.
+TELLING_MEASUREMENTS, TELLING_FEATURES = 8, 128
 # The rows of a stretch of this many neighbours fit this much cache.
 STRETCH_PAIRS, CACHED_BYTES = 512, 2**18
 
@@ -102,13 +102,15 @@ class DenseSpace(Space):
         return distances
 
     def _may_have_duplicates(self) -> bool:
-        step = self.n_features // TELLING_FEATURES
-        return step < 2 or len(np.unique(self._fingerprints(step))) < self.n_rows
+        telling = np.flatnonzero(self.features.steps == 0)[:TELLING_MEASUREMENTS]
+        if len(telling) < TELLING_MEASUREMENTS:
+            telling = np.arange(0, self.n_features, max(1, self.n_features // TELLING_FEATURES))
+        return 2 * len(telling) > self.n_features or have_repeats(
+            _hashes(self.cells.take(telling, axis=1))
+        )
 
-    def _fingerprints(self, step: int = 1) -> Fingerprints:
-        hashes = np.empty(self.n_rows, np.uint64)
-        _hash_rows(np.ascontiguousarray(self.cells[:, ::step]), hashes)
-        return hashes
+    def _fingerprints(self) -> Fingerprints:
+        return _hashes(self.cells)
 
     def differences_by_row(self, rows: Indices, others: Indices, weights: Any) -> Floats:
         """For each row and feature, the sum of float32 `weights[row, other]` x diff.
@@ -127,11 +129,12 @@ class DenseSpace(Space):
         No cell may be missing. `pairs` holds positions in `rows`.
         """
         dtype, sums = pairs.weights.dtype, padded((self.n_features,), np.float64)
-        strip = aligned((len(rows), STRIP_BYTES // dtype.itemsize), dtype)
+        n_strips = CACHED_BYTES // (len(rows) * STRIP_BYTES)
+        strips = aligned((max(n_strips, 1), len(rows), STRIP_BYTES // dtype.itemsize), dtype)
         stretches = Stretches(pairs.targets, pairs.starts[:-1], pairs.starts[1:], factors)
-        if len(pairs.neighbours) > STRETCH_PAIRS * len(factors) and strip.nbytes > CACHED_BYTES:
+        if len(pairs.neighbours) > STRETCH_PAIRS * len(factors) and not n_strips:
             stretches = _by_neighbours(stretches, pairs.neighbours)
-        add_complete(self.cells, self.cell_sizes, rows, strip, stretches, *pairs[2:], sums)
+        add_complete(self.cells, self.cell_sizes, rows, strips, stretches, *pairs[2:], sums)
         return np.asarray(sums)
 
     def _add_differences(self, pairs: Pairs, factors: Floats, as_means: bool) -> Floats:
@@ -178,6 +181,11 @@ def _by_neighbours(whole: Stretches, neighbours: Indices) -> Stretches:
     starts, owners = starts[order], owners[order]
     stops = np.minimum(starts + STRETCH_PAIRS, whole.stops[owners])
     return Stretches(whole.targets[owners], starts, stops, whole.factors[owners])
+
+
+def _hashes(cells: Any) -> Fingerprints:
+    _hash_rows(cells, hashes := np.empty(len(cells), np.uint64))
+    return hashes
 
 
 @kernel

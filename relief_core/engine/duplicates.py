@@ -31,6 +31,11 @@ def cell_hash(value: float, column: int) -> np.uint64:
     return bits ^ (bits >> np.uint64(31))
 
 
+def have_repeats(hashes: Fingerprints) -> bool:
+    ordered = np.sort(hashes)
+    return bool((ordered[1:] == ordered[:-1]).any())
+
+
 @kernel
 def first_equal_rows(fingerprints: Fingerprints, labels: Floats) -> Indices:
     """For each row, the first row with the same fingerprint and label."""

@@ -276,6 +276,31 @@ def _viewed(builder: Any, value: Any, bits: int) -> Any:
 
 
 @_intrinsic
+def copy_transposed(typing: Any, source: Any, at: Any, out: Any, to: Any) -> Any:
+    """Eight rows of eight, from one matrix to another. Three perfect shuffles transpose them."""
+    lanes = Lanes(source.dtype, 8)
+    halves = [_order([half + at // 2 + at % 2 * 8 for at in range(8)]) for half in (0, 4)]
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        def rows_of(array: Any, matrix: Any, first: Any) -> list[Any]:
+            width = builder.extract_value(
+                context.make_array(array)(context, builder, matrix).shape, 1
+            )
+            starts = [builder.add(first, builder.mul(width, width.type(row))) for row in range(8)]
+            return [_pointer(context, builder, array, (matrix, start), lanes) for start in starts]
+
+        rows = [builder.load(row, align=1) for row in rows_of(source, *values[:2])]
+        for _ in range(3):
+            rows = [
+                builder.shuffle_vector(*rows[at::4], half) for at in range(4) for half in halves
+            ]
+        for row, place in zip(rows, rows_of(out, *values[2:]), strict=True):
+            builder.store(row, place, align=1)
+
+    return types.void(source, types.intp, out, types.intp), emit
+
+
+@_intrinsic
 def summed(typing: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.extract_element(_fold(builder, values[0], _arithmetic("add"), 1), _INDEX(0))

@@ -36,8 +36,19 @@ def weigh_by_rank(
         ends = targets[groups], points.rows[near[doubtful]]
         distances[doubtful] = coding.space.paired_distances(*ends)
         _share(*ranking, TIE, weights, close)
-    kept = np.flatnonzero(weights)
-    return Pairs(targets, kept.searchsorted(starts), points.rows[near[kept]], weights[kept])
+    _keep_weighted(starts, near, weights, points.rows)
+    return Pairs(targets, starts, near[: starts[-1]], weights[: starts[-1]])
+
+
+@kernel
+def _keep_weighted(starts: Indices, points: Indices, weights: Floats, rows: Indices) -> None:
+    """In place. Each point becomes its row."""
+    first = end = uintp(0)
+    for group in range(1, len(starts)):
+        for at in range(first, uintp(starts[group])):
+            points[end], weights[end] = rows[uintp(points[at])], weights[at]
+            end += uintp(weights[at] > 0)
+        first, starts[group] = uintp(starts[group]), end
 
 
 @kernel

@@ -13,7 +13,8 @@ from relief_core.data.table import Floats, Indices
 from relief_core.engine import tiles
 from relief_core.engine.dense import DenseSpace
 from relief_core.engine.difference import MISSING_BYTE, holds_integers
-from relief_core.engine.lanes import where
+from relief_core.engine.lanes import keep_rolled, like, load, store, summed, where, zeros
+from relief_core.engine.space import padded, padded_copy
 from relief_core.runtime.compiling import kernel
 
 # Each feature rounds from its own random offset, so the errors of m features are independent, with
@@ -21,6 +22,8 @@ from relief_core.runtime.compiling import kernel
 ERROR_PER_ROOT = 4.6
 MOST_EXACT_STEPS = 4095
 WORD_BITS, WORDS_IN_A_RUN = 64, 30
+LANES = 16
+_LANE_NUMBERS = np.arange(LANES, dtype=np.float64)
 
 
 class Precision(NamedTuple):
@@ -199,13 +202,15 @@ def _section(
     n_runs, length = _runs(count, precision.run)
     by_run = np.zeros((n_runs, length + 1), precision.codes)
     by_run[:, :-1].flat[:count] = 1 if weights is None else weights
-    channels = channels._replace(factor=channels.factor * space.cell_sizes[channels.feature])
-    in_order = bool((channels.feature == np.arange(count)).all())
+    feature, factor, *others = channels
+    channels = _Channels(feature, *map(padded_copy, [factor * space.cell_sizes[feature], *others]))
+    in_order = bool((feature == np.arange(count)).all())
 
     def encode(rows: Indices) -> Any:
-        codes = np.empty((len(rows), *by_run.shape), by_run.dtype)
+        codes = padded((len(rows), *by_run.shape), by_run.dtype)
+        chosen = padded((0 if in_order else count,), space.cells.dtype)
         row_factors = np.ones(len(rows)) if lengths is None else 1 / lengths[rows]
-        _encode(space.cells, rows, row_factors, channels, in_order, codes)
+        _encode(space.cells, rows, row_factors, channels, chosen, codes)
         return codes
 
     return Section(scan, encode, by_run, scale, rounding)
@@ -238,23 +243,27 @@ def _bits(
 
 @kernel
 def _encode(
-    cells: Any, rows: Indices, row_factors: Floats, channels: _Channels, in_order: bool, out: Any
+    cells: Any, rows: Indices, row_factors: Floats, channels: _Channels, chosen: Any, out: Any
 ) -> None:
+    """`chosen` is room for one row's cells, unless the channels are the features in order."""
     feature, factor, offset, if_missing = channels
-    length, number = out.shape[2] - 1, out.dtype.type
+    n_runs, length = out.shape[1], out.shape[2] - 1
     for q in range(len(rows)):
-        values, row_factor = cells[rows[q]], row_factors[q]
-        for run in range(out.shape[1]):
-            codes, first, total = out[q, run], run * length, number(0)
-            count = max(0, min(length, len(feature) - first))
-            for c in range(count):
-                at = uintp(first + c)
-                value = values[at if in_order else uintp(feature[at])]
-                code = (value * factor[at] + offset[at]) * row_factor
-                is_missing = value == MISSING_BYTE if holds_integers(cells) else value != value
-                code = where(is_missing, if_missing[at], code)
-                codes[c] = rounded = number(np.int32(code)) if holds_integers(out) else number(code)
-                total = number(total + rounded)
-            for c in range(count, length):
-                codes[c] = 0
-            codes[length] = total
+        values = cells[rows[q]]
+        for c in range(len(chosen)):
+            keep_rolled()
+            chosen[c] = values[uintp(feature[c])]
+        values = chosen if len(chosen) else values
+        for run in range(n_runs):
+            count, total = min(length, len(feature) - run * length), zeros(out, LANES)
+            for c in range(0, length, LANES):
+                keep_rolled()
+                at = min(run * length + c, len(feature))
+                stored = like(factor, load(values, at, LANES))
+                code = (stored * load(factor, at, LANES) + load(offset, at, LANES)) * row_factors[q]
+                is_missing = stored == MISSING_BYTE if holds_integers(cells) else stored != stored
+                code = where(is_missing, load(if_missing, at, LANES), code)
+                codes = like(out, where(load(_LANE_NUMBERS, 0, LANES) < count - c, code, 0.0))
+                store(out, (q * n_runs + run) * (length + 1) + c, codes)
+                total += codes
+            out[q, run, length] = summed(total)

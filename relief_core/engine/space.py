@@ -10,7 +10,7 @@ import numpy as np
 
 from relief_core.data.table import Flags, Floats, Indices
 from relief_core.engine.difference import METRICS, Geometry
-from relief_core.engine.duplicates import Fingerprints, first_equal_rows
+from relief_core.engine.duplicates import Fingerprints, first_equal_rows, have_repeats
 from relief_core.engine.lanes import aligned
 from relief_core.engine.options import Options
 
@@ -157,10 +157,7 @@ class Space(ABC):
 
     @cached_property
     def _has_duplicates(self) -> bool:
-        if not self._may_have_duplicates():
-            return False
-        ordered = np.sort(self.fingerprints)
-        return bool((ordered[1:] == ordered[:-1]).any())
+        return self._may_have_duplicates() and have_repeats(self.fingerprints)
 
     def _may_have_duplicates(self) -> bool:
         return True

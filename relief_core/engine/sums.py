@@ -21,11 +21,11 @@ CHUNK = 3 * RUN
 
 
 @inline
-def _copy_strip(cells: Any, sizes: Floats, rows: Indices, f: int, strip: Any, lanes: Any) -> None:
-    size = like(strip, load(sizes, f, lanes))
+def _copy_strip(cells: Any, sizes: Floats, rows: Indices, f: int, strip: Any) -> None:
+    size = like(strip, load(sizes, f, STRIP))
     for at in range(len(rows)):
         keep_rolled()
-        store(strip, at * strip.shape[1], load_cells(cells, rows[at] * cells.shape[1] + f, size))
+        store(strip, at * STRIP, load_cells(cells, rows[at] * cells.shape[1] + f, size))
 
 
 class Stretches(NamedTuple):
@@ -42,28 +42,38 @@ def add_complete(
     cells: Any,
     sizes: Floats,
     rows: Indices,
-    strip: Any,
+    strips: Any,
     stretches: Stretches,
     neighbours: Indices,
     weights: Any,
     sums: Floats,
 ) -> None:
-    """The sum of factor x weight x diff. Targets and neighbours are positions in `rows`."""
+    """The sum of factor x weight x diff. Targets and neighbours are positions in `rows`.
+
+    Several `strips` are copied at once, since memory is quicker to read in longer pieces.
+    """
     targets, starts, stops, factors = stretches
-    zero, width = registers(strip, STRIP_BYTES), STRIP_BYTES // strip.itemsize
-    for f in range(0, cells.shape[1], width):
-        _copy_strip(cells, sizes, rows, f, strip, zero)
-        total = zeros(sums, zero)
-        for at in range(len(factors)):
-            own, stop = load(strip, targets[at] * width, zero), stops[at]
-            for first in range(starts[at], stop, RUN):
-                run = zero
-                for pair in range(uintp(first), uintp(min(first + RUN, stop))):
-                    keep_rolled()
-                    other = load(strip, neighbours[pair] * width, zero)
-                    run += plain_difference(own, other) * weights[pair]
-                total += like(sums, run) * factors[at]
-        store(sums, f, total)
+    zero, width = registers(strips, STRIP_BYTES), STRIP_BYTES // strips.itemsize
+    for left in range(0, cells.shape[1], len(strips) * width):
+        count = min(len(strips), -((left - cells.shape[1]) // width))
+        for at in range(len(rows)):
+            for s in range(count):
+                keep_rolled()
+                size = like(strips, load(sizes, left + s * width, zero))
+                scaled = load_cells(cells, rows[at] * cells.shape[1] + left + s * width, size)
+                store(strips, (s * len(rows) + at) * width, scaled)
+        for s in range(count):
+            strip, total = strips[s], zeros(sums, zero)
+            for at in range(len(factors)):
+                own, stop = load(strip, targets[at] * width, zero), stops[at]
+                for first in range(starts[at], stop, RUN):
+                    run = zero
+                    for pair in range(uintp(first), uintp(min(first + RUN, stop))):
+                        keep_rolled()
+                        other = load(strip, neighbours[pair] * width, zero)
+                        run += plain_difference(own, other) * weights[pair]
+                    total += like(sums, run) * factors[at]
+            store(sums, left + s * width, total)
 
 
 @kernel
@@ -82,7 +92,7 @@ def add_known(
     targets, starts, _, _ = pairs
     guesses, squares = geometry.guesses_missing, geometry.squares
     for f in range(0, cells.shape[1], STRIP):
-        _copy_strip(cells, sizes, rows, f, strip, STRIP)
+        _copy_strip(cells, sizes, rows, f, strip)
         unknown = like(strip, load(geometry.unknown, f, STRIP))
         for group in range(len(factors)):
             own, stop = load(strip, targets[group] * STRIP, STRIP), starts[group + 1]
@@ -132,9 +142,9 @@ def add_all_pairs(
         capped = False
         for is_category in categorical[f : f + STRIP]:
             capped |= is_category
-        _copy_strip(cells, sizes, rows, f, own, STRIP)
+        _copy_strip(cells, sizes, rows, f, own)
         for top in range(0, len(others), CHUNK):
-            _copy_strip(cells, sizes, others[top : top + CHUNK], f, chunk, STRIP)
+            _copy_strip(cells, sizes, others[top : top + CHUNK], f, chunk)
             for q in range(len(rows)):
                 cell, some = load(own, q * STRIP, STRIP), weights[q, top : top + CHUNK]
                 part = _dot(cell, chunk, some, True) if capped else _dot(cell, chunk, some, False)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy import uintp
 
 from relief_core.engine.lanes import (
+    copy_transposed,
     keep_rolled,
     like,
     load,
@@ -129,15 +130,19 @@ def known_differing_bits(tiles: Any, at: int, query: Any, weights: Any, total: A
 
 @kernel
 def turn_sideways(rows: Any, tiles: Any) -> None:
-    """From `rows[point, channel]` to `tiles[tile, channel, lane]`. The last point fills up."""
-    count, width = rows.shape
-    for first in range(0, count, TILE):
+    """From `rows[point, channel]` to `tiles[tile, channel, lane]`, in whole tiles."""
+    width = rows.shape[1]
+    whole = width - width % 8
+    for first in range(0, len(rows), TILE):
         tile = tiles[first // TILE]
-        for start in range(0, width, 32):
+        for c in range(0, whole, 8):
+            for lane in range(0, TILE, 8):
+                keep_rolled()
+                copy_transposed(rows, (first + lane) * width + c, tile, c * TILE + lane)
+        for c in range(whole, width):
             for lane in range(TILE):
-                row = rows[min(first + lane, count - 1)]
-                for c in range(uintp(start), uintp(min(start + 32, width))):
-                    tile[c, lane] = row[c]
+                keep_rolled()
+                tile[c, lane] = rows[first + lane, c]
 
 
 @inline

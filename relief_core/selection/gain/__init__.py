@@ -110,7 +110,7 @@ def rank_by_gain(
     alone = np.zeros(space.n_features)
     if space.n_features > SEARCHED_FEATURES:
         alone = screen(space, rows, hints, run.part(0, 0.5))
-    pool = choose_pool(prepared, rows, weights, alone, pairs, dependence.group_feature)
+    pool = choose_pool(prepared, rows, weights, hints[0], alone, pairs, dependence.group_feature)
 
     predictor = Predictor(rows, pool.coded, run.part(0.5, 0.5))
     search = ForwardSearch(predictor, pool.leads)
@@ -120,13 +120,9 @@ def rank_by_gain(
     alone[pool.features] = search.alone
 
     if gains.sum() < FAINT_SHARE:
-        # The later steps were luck. What a feature says alone or in a pair is the better guide.
-        following = pool.features[search.opening].tolist()
-        record = np.maximum(alone, -2 * pairs.by_feature(len(alone)) / len(rows))
+        following, record = _by_first_evidence(pool, search, alone, pairs, len(rows))
     else:
-        following, record = pool.features[search.opening + found.searched].tolist(), alone.copy()
-        record[pool.features] = search.final_record()
-        following = list(dict.fromkeys([*shortlist, *following]))[:searched]
+        following, record = _by_search(pool, search, found, alone, searched)
     if (group := dependence.group_feature) is not None:
         # It cannot predict other groups, but where its own differ it outranks what gained nothing.
         apart = replace(rows, folds=np.arange(len(rows)) % FOLDS)
@@ -136,3 +132,21 @@ def rank_by_gain(
     rest = best_first(record.round(DECIMALS), name_of, None).tolist()
     order = np.array(list(dict.fromkeys([*shortlist, *following, *rest])))
     return Gains(order, gains, alone, pool, predictor, found)
+
+
+def _by_search(
+    pool: Pool, search: ForwardSearch, found: Shortlist, alone: Floats, searched: int
+) -> tuple[list[int], Floats]:
+    """The features that lead the order, and the record by which the others follow."""
+    record = alone.copy()
+    record[pool.features] = search.final_record()
+    leading = list(dict.fromkeys([*found.features, *search.opening, *found.searched]))
+    return pool.features[leading[:searched]].tolist(), record
+
+
+def _by_first_evidence(
+    pool: Pool, search: ForwardSearch, alone: Floats, pairs: PairScan, n_rows: int
+) -> tuple[list[int], Floats]:
+    """The same where the steps were luck: what a feature says alone or in a pair guides better."""
+    record = np.maximum(alone, -2 * pairs.by_feature(len(alone)) / n_rows)
+    return pool.features[search.opening].tolist(), record

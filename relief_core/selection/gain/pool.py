@@ -66,6 +66,7 @@ def choose_pool(
     prepared: Prepared,
     rows: GainRows,
     weights: Floats,
+    by_weight: Indices,
     alone: Floats,
     pairs: PairScan,
     group: int | None,
@@ -77,7 +78,7 @@ def choose_pool(
     name_of, paired = prepared.names.__getitem__, pairs.features[:SEEDED_PAIRS]
     wanted = list(range(min(len(weights), SEARCHED_FEATURES)))
     if len(weights) > SEARCHED_FEATURES:
-        best = _by_turns([best_first(scores, name_of, None) for scores in (weights, alone)])
+        best = _by_turns([by_weight, best_first(alone, name_of, None)])
         listed = dict.fromkeys([*paired.ravel().tolist(), *best[:SEARCHED_FEATURES].tolist()])
         wanted = list(listed)[:SEARCHED_FEATURES]
     features = np.array(sorted(set(wanted) - {group} or wanted, key=name_of))

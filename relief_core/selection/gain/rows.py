@@ -8,7 +8,7 @@ import numpy as np
 
 from relief_core.data.sampling import balanced_quotas, proportional_quotas
 from relief_core.data.table import Floats, Indices
-from relief_core.engine.duplicates import Fingerprints, cell_hash
+from relief_core.engine.duplicates import Fingerprints, cell_hash, have_repeats
 from relief_core.engine.prediction import LabelledRows, label_rows
 from relief_core.engine.space import Space
 from relief_core.preparation.prepared import Prepared
@@ -122,8 +122,7 @@ def _turns(labels: Indices | Fingerprints) -> Indices:
 
 def _shuffle(hashes: Fingerprints, seed: int) -> Indices:
     """A random order. Rows that are equal by chance must not be drawn all together."""
-    repeats = not np.diff(np.sort(hashes)).all()
-    turns = _turns(hashes) if repeats else np.zeros(len(hashes), np.intp)
+    turns = _turns(hashes) if have_repeats(hashes) else np.zeros(len(hashes), np.intp)
     return _mix(hashes, turns, seed).argsort()
 
 

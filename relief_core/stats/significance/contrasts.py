@@ -30,6 +30,10 @@ class Contrasts:
     skewness: Floats
     kurtosis: Floats
 
+    @property
+    def first(self) -> "Contrasts":
+        return Contrasts(*(values[:, :1] for values in vars(self).values()))
+
     def by_row(self, levels: Levels, chosen: Indices) -> Floats:
         """One contrast of each column, centred, as a series. Missing cells are 0."""
         columns = np.arange(len(chosen))

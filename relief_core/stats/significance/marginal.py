@@ -72,31 +72,32 @@ def _has_many_levels(levels: Levels, target: TargetSeries) -> Flags:
 
 def _test(levels: Levels, target: TargetSeries) -> tuple[Floats, Floats, Floats]:
     """The log p-value, what it would be for independent rows, and the factor between them."""
-    tables = np.zeros((*levels.counts.shape, target.levels.counts.shape[1]))
+    tables = np.zeros((len(levels.codes), target.levels.counts.shape[1], levels.counts.shape[1]))
     _cross_tabulate(levels.codes, target.levels.codes[0], tables)
     # The target is standardised over the rows where the feature is known.
-    theirs = contrasts_of(target.levels, tables.sum(axis=1))
+    theirs = contrasts_of(target.levels, margins := np.einsum("ftl->ft", tables))
+    if target.levels.means is None and margins.shape[1] == 2:
+        theirs = theirs.first  # The second of two classes is the same test again.
     ours = contrasts_of(levels, levels.counts, WAVES)
-    known = np.maximum(levels.counts.sum(axis=1), 1)[:, None, None]
+    known = np.maximum(np.einsum("ft->f", margins), 1)[:, None, None]
 
     if target.adjustment:
-        sums = np.zeros((*levels.counts.shape, len(target.series)))
-        _sum_by_level(levels.codes, np.ascontiguousarray(target.series.T), sums)
+        series = np.ascontiguousarray(target.series[: theirs.mean.shape[1]].T)
+        _sum_by_level(
+            levels.codes, series, sums := np.zeros((*levels.counts.shape, series.shape[1]))
+        )
         covariances = (ours.scores @ sums - _outer(ours.mean, sums.sum(axis=1))) / known
     else:
-        products = ours.scores @ tables @ theirs.scores[0].T / known
+        products = ours.scores @ (theirs.scores[0] @ tables).swapaxes(1, 2) / known
         covariances = products - _outer(ours.mean, theirs.mean)
     z_scores = covariances / _outer(ours.spread, theirs.spread) * np.sqrt(known - 1)
     skewness = np.sign(z_scores) * _outer(ours.skewness, theirs.skewness)
     jumps = np.maximum(skewness, np.sqrt(_outer(ours.kurtosis, theirs.kurtosis))) / np.sqrt(known)
     shares = _outer(ours.shares, theirs.shares)
 
-    if target.levels.means is None and shares.shape[2] == 2:
-        # The second of two classes is the same test again.
-        z_scores, jumps, shares = z_scores[..., :1], jumps[..., :1], shares[..., :1]
     log_p = log_p_of(z_scores, jumps, shares).reshape(len(tables), -1)
     if not (target.sample.dependent or target.adjustment):
-        return log_p.min(axis=1), log_p.min(axis=1), np.ones(len(tables))
+        return (best := log_p.min(axis=1)), best, np.ones(len(tables))
 
     # A chance fit of some slow wave can be the best pair, so the likeliest one is tested too.
     likeliest = np.where(shares == shares.max(axis=(1, 2), keepdims=True), abs(z_scores), -1)
@@ -133,7 +134,7 @@ def _cross_tabulate(codes: Any, target: Any, tables: Floats) -> None:
     for f in range(len(codes)):
         for row in range(len(target)):
             if codes[f, row] != MISSING:
-                tables[f, codes[f, row], target[row]] += 1
+                tables[f, target[row], codes[f, row]] += 1
 
 
 @kernel

@@ -48,6 +48,16 @@ def test_nothing_is_compiled_or_loaded_after_warming_up():
     assert subprocess.check_output(command, text=True).strip() == "0"
 
 
+def test_another_process_finds_every_kernel_on_disk():
+    warm_up()
+    code = (
+        "from numba.core.event import install_recorder; from relief_core.warm_up import warm_up\n"
+        "with install_recorder('numba:compile') as recorder: warm_up()\n"
+        "print(len(recorder.buffer))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "0"
+
+
 if __name__ == "__main__":
     warm_up()
     with event.install_recorder("numba:compiler_lock") as recorder:
