@@ -8,6 +8,7 @@ import statistics
 import warnings
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial import cKDTree
 
 from benchmarks.tables import CELLS, PEERS, Timer, table
@@ -21,7 +22,7 @@ from tests.oracle import naive_weights
 
 FIVE_SHAPES = [(569, 30), (5_000, 200), (20_000, 50), (20_000, 8), (500, 20_000)]
 WIDE_SHAPES = [(100, 5_000), (200, 20_000), (2_000, 2_000), (3_000, 1_100)]
-MIDDLING, GENOTYPES = (5_000, 200), (1_600, 1_000)
+MIDDLING, GENOTYPES, SPARSE = (5_000, 200), (1_600, 1_000), (16_000, 3_200_000)
 ORACLE_ROWS, MOST_ORACLE_CELLS = 4, 2_000_000
 # The peer adds in float32. Past this many rows, its MultiSURF's tiny terms are lost to rounding.
 PEER_TOLERANCE, MOST_PRECISE_PEER_ROWS = 1e-4, 5_000
@@ -142,8 +143,28 @@ def with_the_test(time, kinds):
         )
 
 
+def sparse_table(time, kinds):
+    """Against our own time with a tenth of the columns, as cost should follow the stored cells."""
+
+    def seconds(n_rows, width):
+        random = np.random.default_rng(0)
+        X = sparse.random_array((n_rows, width), density=100 / width, rng=random, format="csr")
+        return time(time.ours("ReliefF").fit, X, random.integers(2, size=n_rows))
+
+    mine, narrower = seconds(*SPARSE), seconds(SPARSE[0], SPARSE[1] // 10)
+    row("Sparse, 100 cells a row", SPARSE, mine, narrower, f"{mine / narrower:.2f} of the time")
+
+
 def main():
-    parts = five_shapes, other_shapes, few_features, harder_tables, other_rules, with_the_test
+    parts = (
+        five_shapes,
+        other_shapes,
+        few_features,
+        harder_tables,
+        other_rules,
+        with_the_test,
+        sparse_table,
+    )
     parts = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--one-thread", action="store_true", help="processor time on one thread")

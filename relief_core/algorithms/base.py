@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import Field
 
 from relief_core.algorithms.sampling import estimate, sample_size
+from relief_core.data.names import sorted_by_name
 from relief_core.data.notes import Note
 from relief_core.data.table import Floats, Indices, ratio
 from relief_core.engine.options import Options
@@ -139,7 +140,7 @@ def tagged_union(family: type[Algorithm]) -> Any:
     return Annotated[reduce(operator.or_, members), Field(discriminator="name")]
 
 
-def best_first(weights: Floats, name_of: Callable[[int], str], rounds: Indices | None) -> Indices:
+def best_first(weights: Floats, names: Sequence[str], rounds: Indices | None = None) -> Indices:
     """Positions by falling weight, then by name. A feature ranks below all that outlasted it."""
     keys = [-weights.round(RANK_DECIMALS)]
     if rounds is not None:
@@ -147,9 +148,7 @@ def best_first(weights: Floats, name_of: Callable[[int], str], rounds: Indices |
     order = keys[0].argsort() if rounds is None else np.lexsort(keys)
     ranked = keys[0][order]
     if (tied := ranked[1:] == ranked[:-1]).any():
-        by_name = sorted(
-            order[np.append(tied, False) | np.append(False, tied)].tolist(), key=name_of
-        )
+        by_name = sorted_by_name(names, order[np.append(tied, False) | np.append(False, tied)])
         name_ranks = np.zeros(len(weights), np.intp)
         name_ranks[by_name] = np.arange(len(by_name))
         order = np.lexsort([name_ranks, *keys])

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from relief_core.algorithms.base import Algorithm, NeighbourRule, Scores, best_first, tagged_union
 from relief_core.algorithms.nearest import Auto
+from relief_core.data.names import take_names
 from relief_core.data.notes import Note
 from relief_core.data.table import Indices
 from relief_core.engine.options import Options
@@ -80,8 +81,7 @@ class TuRF(_Wrapper):
             part = run.part(progress[number - 1], progress[number])
             scores = self._weigh_some(alive, space, target, names, part)
             weights[alive] = scores.weights
-            names_alive = [names[f] for f in alive.tolist()]
-            ranked = alive[best_first(scores.weights, names_alive.__getitem__, None)]
+            ranked = alive[best_first(scores.weights, take_names(names, alive))]
             dropped_in[ranked[survivors:]] = number
             alive = np.sort(ranked[:survivors])
         return Scores(weights, scores.notes, dropped_in)

@@ -15,6 +15,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from relief_core.algorithms import ALGORITHMS, Algorithm
+from relief_core.data.names import NumberedNames
 from relief_core.data.notes import Note
 from relief_core.data.table import Flags, Floats, Indices, Table
 from relief_core.errors import InputError
@@ -28,7 +29,7 @@ from relief_core.estimators.parameters import (
 from relief_core.job.answer import Answer
 from relief_core.job.arguments import algorithm_settings, score_request, thread_count, uses_column
 from relief_core.job.steps import run_job
-from relief_core.reading.frames import NumberedNames, as_matrix, read_matrix, read_vectors
+from relief_core.reading.frames import as_matrix, read_matrix, read_vectors
 from relief_core.reading.result import ReadTable
 from relief_core.runtime.run import Run
 from relief_core.selection.effects import Effect
@@ -105,7 +106,9 @@ class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         if isinstance(X, ReadTable):
             self.feature_names_in_ = np.array(X.table.names, object)
         named = hasattr(self, "feature_names_in_")
-        names = self.feature_names_in_.tolist() if named else NumberedNames(matrix.shape[1])
+        names = (
+            self.feature_names_in_.tolist() if named else NumberedNames(np.arange(matrix.shape[1]))
+        )
         taken = names if named else ()
         settings = changed(self, JOB_PARAMETERS)
         run = Run(thread_count(settings.pop("n_jobs", None)))

@@ -6,6 +6,7 @@ import numpy as np
 
 from relief_core.algorithms import Algorithm
 from relief_core.algorithms.base import Scores, best_first
+from relief_core.data.names import take_names
 from relief_core.data.notes import Note
 from relief_core.data.table import Floats, Indices
 from relief_core.preparation.prepared import Prepared
@@ -44,7 +45,7 @@ def weigh_columns(prepared: Prepared, algorithm: Algorithm, run: Run) -> ColumnW
     if scores.dropped_in is not None and scores.dropped_in.any():
         dropped_in[prepared.columns], dropped_in[prepared.constant] = scores.dropped_in, 1
         rounds = dropped_in[scored]
-    order = best_first(weights[scored], lambda at: table.names[int(scored[at])], rounds)
+    order = best_first(weights[scored], take_names(table.names, scored), rounds)
     notes = [*prepared.notes, *scores.notes]
     return ColumnWeights(
         prepared, algorithm, weights, dropped_in, scored[order], notes, scores.iterations

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from relief_core.data.names import take_names
 from relief_core.data.notes import Excluded, Note
 from relief_core.data.table import Flags, Floats, Indices, Table
 from relief_core.engine.space import Space
@@ -43,7 +44,7 @@ class Prepared:
     def names(self) -> Sequence[str]:
         if len(self.columns) == len(self.table.names):
             return self.table.names
-        return [self.table.names[position] for position in self.columns.tolist()]
+        return take_names(self.table.names, self.columns)
 
     def by_column(self, values: Floats, otherwise: float) -> Floats:
         """From a value for each feature of the space to one for each column of the table."""

@@ -1,5 +1,6 @@
 """One pass over the table that finds each column's extremes, missing cells and grain."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, TypeAlias
@@ -7,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from relief_core.data.names import take_names
 from relief_core.data.table import Flags, Floats, Indices, Table
 from relief_core.runtime.run import Run
 
@@ -44,8 +46,8 @@ class Columns:
         arrays = {name: value[chosen] for name, value in vars(self).items() if name != "table"}
         return replace(self, **arrays)
 
-    def names(self, chosen: Flags) -> list[str]:
-        return [self.table.names[position] for position in self.positions[chosen].tolist()]
+    def names(self, chosen: Flags) -> Sequence[str]:
+        return take_names(self.table.names, self.positions[chosen])
 
 
 def patches(table: Table, n_columns: int) -> list[Patch]:

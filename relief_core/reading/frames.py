@@ -1,7 +1,7 @@
 """Arrays, sparse matrices and data frames as tables. Arrays of numbers are not copied."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, overload
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -13,28 +13,6 @@ from relief_core.data.table import ColumnType, Table
 from relief_core.errors import InputError
 from relief_core.reading.options import ReadOptions
 from relief_core.reading.result import ReadTable
-
-
-class NumberedNames(Sequence[str]):
-    """scikit-learn's names for unnamed columns, x0, x1, ..., made only when asked for."""
-
-    def __init__(self, count: int) -> None:
-        self._numbers = range(count)
-
-    def __len__(self) -> int:
-        return len(self._numbers)
-
-    def __iter__(self) -> Iterator[str]:
-        return (f"x{number}" for number in self._numbers)
-
-    @overload
-    def __getitem__(self, index: int) -> str: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[str]: ...
-    def __getitem__(self, index: int | slice) -> str | list[str]:
-        if isinstance(index, slice):
-            return [f"x{number}" for number in self._numbers[index]]
-        return f"x{self._numbers[index]}"
 
 
 def as_matrix(data: Any) -> Any:

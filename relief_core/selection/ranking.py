@@ -24,9 +24,7 @@ def rank_columns(
     if rank_by == "gain" and gains:
         order = gains.order
     elif rank_by == "z_score" and significance:
-        order = best_first(
-            significance.z_scores[prepared.columns], prepared.names.__getitem__, None
-        )
+        order = best_first(significance.z_scores[prepared.columns], prepared.names)
     else:
         return by_weight
     return np.concatenate(

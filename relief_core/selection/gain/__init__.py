@@ -103,8 +103,8 @@ def rank_by_gain(
 
     The search goes on past the shortlist until it has ranked `searched` features.
     """
-    space, name_of = prepared.space, prepared.names.__getitem__
-    hints = [best_first(each, name_of, None) for each in (weights, z_scores) if each is not None]
+    space, names = prepared.space, prepared.names
+    hints = [best_first(each, names) for each in (weights, z_scores) if each is not None]
     heaviest = np.sort(hints[0][:SEARCHED_FEATURES])
     rows = choose_rows(prepared, dependence, space.select(heaviest), run.part(0, 0))
     alone = np.zeros(space.n_features)
@@ -129,7 +129,7 @@ def rank_by_gain(
         alone[group] = own_evidence(space, np.array([group]), apart, run.part(1, 1))[0]
         if alone[group] > luck(space.n_features) / len(rows):
             following.insert(0, group)
-    rest = best_first(record.round(DECIMALS), name_of, None).tolist()
+    rest = best_first(record.round(DECIMALS), names).tolist()
     order = np.array(list(dict.fromkeys([*shortlist, *following, *rest])))
     return Gains(order, gains, alone, pool, predictor, found)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from relief_core.algorithms.base import best_first
+from relief_core.data.names import sorted_by_name
 from relief_core.data.table import Floats, Indices
 from relief_core.engine.space import Space
 from relief_core.preparation.prepared import Prepared
@@ -75,13 +76,13 @@ def choose_pool(
 
     The feature that identifies each `group` could predict other groups only by luck.
     """
-    name_of, paired = prepared.names.__getitem__, pairs.features[:SEEDED_PAIRS]
+    names, paired = prepared.names, pairs.features[:SEEDED_PAIRS]
     wanted = list(range(min(len(weights), SEARCHED_FEATURES)))
     if len(weights) > SEARCHED_FEATURES:
-        best = _by_turns([by_weight, best_first(alone, name_of, None)])
+        best = _by_turns([by_weight, best_first(alone, names)])
         listed = dict.fromkeys([*paired.ravel().tolist(), *best[:SEARCHED_FEATURES].tolist()])
         wanted = list(listed)[:SEARCHED_FEATURES]
-    features = np.array(sorted(set(wanted) - {group} or wanted, key=name_of))
+    features = sorted_by_name(names, np.array([f for f in wanted if f != group] or wanted))
 
     cells = prepared.space.select(np.sort(features)).dense(rows.rows)
     cells, categorical = cells[:, features.argsort().argsort()], prepared.categorical[features]

@@ -11,9 +11,10 @@ import pytest
 from scipy import sparse
 
 from relief_core import ReliefF, read_table
+from relief_core.data.names import NumberedNames
 from relief_core.drift import detect_drift
 from relief_core.errors import InputError
-from relief_core.reading.frames import NumberedNames, as_matrix, read_matrix, read_vectors
+from relief_core.reading.frames import as_matrix, read_matrix, read_vectors
 from tests.core.reading.helpers import cells, read
 
 MACHINES = Path(__file__).parents[3] / "examples" / "machines.csv"
@@ -23,7 +24,9 @@ DAY = dt.date(1970, 1, 2)
 
 def table_from(data, exclude=()):
     matrix = as_matrix(data)
-    return read_matrix(matrix, NumberedNames(matrix.shape[1]), lambda x: x not in exclude).table
+    return read_matrix(
+        matrix, NumberedNames(np.arange(matrix.shape[1])), lambda x: x not in exclude
+    ).table
 
 
 def label_table(vectors, n_rows):
