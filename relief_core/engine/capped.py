@@ -1,6 +1,6 @@
 """Distances between whole-number codes whose diff is min(|a - b|, FULL_DIFF).
 
-The cap lets a missing cell be a level of its own. It is why `tiles.absolute_differences` cannot serve.
+The cap lets a missing cell be a level of its own. It is why the kernels in `tiles` cannot serve.
 """
 
 from typing import Any

@@ -163,9 +163,10 @@ def _manhattan(space: DenseSpace, precision: Precision) -> _Sum:
 
 
 def _euclidean(space: DenseSpace, precision: Precision) -> _Sum | None:
-    geometry, (categorical, incomplete, *_) = space.geometry, space.features
-    if geometry.guesses_missing or (categorical & incomplete).any():
+    geometry = space.geometry
+    if geometry.guesses_missing:
         return None
+    categorical = space.features.categorical & (not geometry.skips_missing)
     weights, found = geometry.share * geometry.unit**2, []
     if len(some := np.flatnonzero(~categorical)):
         found.append(sections.squares(space, some, weights[some], None, precision.distances))

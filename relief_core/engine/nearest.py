@@ -49,7 +49,7 @@ class NearestSearch(Search):
         self.index: Screen | Tree | None = None
         seconds = cost.scan_seconds(*shape[:2]) * space.slowness
         if isinstance(space, DenseSpace):
-            if Screen.suits(space, len(rank_weights)):
+            if Screen.suits(space, len(rank_weights), shape[0] / shape[2]):
                 seconds = self._try_screen(space, seconds, run)
             if len(rank_weights) <= MOST_TREE_NEIGHBOURS and cost.tree_may_help(*shape[:3]):
                 self._try_tree(space, seconds, run)

@@ -34,7 +34,7 @@ from relief_core.engine.tiles import TILE
 from relief_core.runtime.compiling import helper, inline, kernel
 from relief_core.runtime.run import Run
 
-MOST_FEATURES, MOST_NEIGHBOURS = 512, 40
+MOST_FEATURES, MOST_NEIGHBOURS, FEWEST_POOL_POINTS = 512, 40, 32
 # Numbers on fewer steps than this tie often, and have exact codes that are as quick.
 FEWEST_STEPS = 32
 # The keys from this many rows to this many tiles stay in the second-level cache.
@@ -99,11 +99,12 @@ class Screen:
         ]
 
     @staticmethod
-    def suits(space: DenseSpace, count: int) -> bool:
+    def suits(space: DenseSpace, count: int, pool_size: float) -> bool:
         categorical, incomplete, steps, *_ = space.features
         return (
             space.n_features <= MOST_FEATURES
             and count <= MOST_NEIGHBOURS
+            and pool_size >= FEWEST_POOL_POINTS
             and not space.holds_bytes
             and space.geometry.metric == MANHATTAN
             and not (incomplete | (categorical & (steps > 1))).any()
@@ -203,9 +204,9 @@ def _refine(
             keep_rolled()
             scratch.due[uintp(n_due)], key = start + point, np.intp(keys[uintp(point)])
             n_due += (low < key) & (key <= high)
-        for point in scratch.due[:n_due]:
-            other, at, slot = exact.point_rows[uintp(point)], uintp(slot), slot + 1
-            found.groups[at], found.points[at] = group, point
+        for due in scratch.due[:n_due]:
+            other, at, slot = exact.point_rows[uintp(due)], uintp(slot), slot + 1
+            found.groups[at], found.points[at] = group, due
             found.distances[at] = manhattan_distance(
                 exact.cells, exact.sizes, row, other, exact.geometry
             )

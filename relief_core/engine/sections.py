@@ -126,13 +126,18 @@ def categories(
 def squares(
     space: DenseSpace, features: Indices, weights: Floats, lengths: Floats | None, dtype: Any
 ) -> Section:
-    """The sum of weight x (a - b)^2 where both are known, between rows divided by `lengths`."""
-    factor, precision = np.sqrt(weights), Precision(dtype, dtype, COARSE.run)
+    """The sum of weight x diff^2 where both are known, between rows divided by `lengths`.
+
+    Categories may be among the features only where cells are missing.
+    """
+    # Doubled, no rounding brings two categories under the cap.
+    factor = np.sqrt(weights) * (1 + space.features.categorical[features])
+    precision = Precision(dtype, dtype, COARSE.run)
     channels = _Channels(
         features, factor, -space.features.centre[features] * factor, factor * np.nan
     )
     scan = tiles.known_squares if space.geometry.skips_missing else tiles.squares
-    return _section(scan, space, channels, precision, 1.0, lengths=lengths)
+    return _section(scan, space, channels, precision, 1.0, weights=weights, lengths=lengths)
 
 
 def genotypes(space: DenseSpace, features: Indices, weight: float) -> Section:

@@ -92,12 +92,12 @@ def squares(tiles: Any, at: int, query: Any, weights: Any, total: Any) -> Any:
 
 @_scan
 def known_squares(tiles: Any, at: int, query: Any, weights: Any, zero: Any) -> Any:
-    """(a - b)^2, and 0 for NaN."""
+    """(a - b)^2 up to the channel's weight, and 0 for NaN."""
     total = zero
     for c in range(len(query) - 1):
         keep_rolled()
         diff = query[uintp(c)] - load(tiles, at + c * TILE, zero)
-        total += max(zero, diff * diff)
+        total += min(max(zero, diff * diff), weights[uintp(c)])
     return total
 
 

@@ -35,10 +35,12 @@ def test_every_option_agrees_with_the_oracle(case, data):
 FORCED = {
     "tree": [
         (cost, "tree_may_help", lambda *shape: True),
+        (screen, "MOST_FEATURES", 0),
         (cost, "tree_seconds", lambda *work: 0),
         (tree, "FEWEST_POINTS_PER_PATTERN", 0),
     ],
     "scan": [(screen, "MOST_FEATURES", 0)],
+    "screen": [(screen, "FEWEST_POOL_POINTS", 0), (screen, "FEWEST_STEPS", 0)],
     "stretches": [(dense, "STRETCH_PAIRS", 3), (dense, "CACHED_BYTES", 0)],
     "bytes": [(dense, "FEWEST_BYTE_CELLS", 0)],
     "bits": [(coding, "FEWEST_PACKED_FEATURES", 1)],
@@ -52,7 +54,7 @@ FORCED = {
 @given(
     cases() | cases(kinds=("genotype", "category", "counts")),
     st.sampled_from(list(FORCED)),
-    st.sampled_from(["bytes", "bits", "tree", "scan"]),
+    st.sampled_from(["bytes", "bits", "tree", "scan", "screen"]),
     st.data(),
 )
 def test_every_path_agrees_with_the_oracle(case, first, second, data):
