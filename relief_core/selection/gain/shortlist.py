@@ -11,6 +11,7 @@ from relief_core.selection.gain.chance import luck, squared_z
 from relief_core.selection.gain.forward import ForwardSearch, Leads
 from relief_core.selection.gain.predictor import Fit, Predictor
 from relief_core.selection.gain.rows import FOLDS
+from relief_core.selection.gain.stand_ins import near_copies
 
 MOST_FEATURES = 30
 # The search ends after this many steps in a row that gain nothing clear.
@@ -73,11 +74,20 @@ def _pruned(
 ) -> list[Fit]:
     """The path without the features that others have made needless."""
     whole = kept = path[-1]
-    for feature in reversed(_added(path[0], whole)):
+    members = np.array(_added(path[0], whole), np.intp)
+    copies = near_copies(predictor.coded, members, members, search.alone)
+    for at, feature in reversed(list(enumerate(members.tolist()))):
         rest = {other: value for other, value in kept.sharpness.items() if other != feature}
+        # A copy takes over its sharpness, or the blunter distance would pass for a loss.
+        if (heirs := copies[at] * [member in rest for member in members]).any():
+            rest[members[heirs.argmax()]] += kept.sharpness[feature]
         without = predictor.fit(rest)
         # A member of the opening may add too little to prove, so it stays unless it does harm.
-        helps = feature in search.opening and without.errors.sum() > kept.errors.sum()
+        helps = (
+            feature in search.opening
+            and not heirs.any()
+            and without.errors.sum() > kept.errors.sum()
+        )
         if not helps and not _clearly_better(whole, without, n_features):
             kept = without
     if kept is not whole:

@@ -44,6 +44,18 @@ def test_a_copy_stands_in_below_the_shortlist_and_above_noise():
     assert {(spare.name[0], spare.stands_in_for[0]) for spare in spares} == {("a", "a"), ("c", "c")}
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("kind", ["numbers", "categories"])
+def test_the_shortlist_holds_one_copy_of_a_member_of_an_interaction(seed, kind):
+    a, b, other = np.random.default_rng(seed).normal(size=(3, 300))
+    if kind == "categories":
+        b = np.sign(b) * np.ceil(abs(b).clip(0, 2))
+    columns = {"a": a, "b": b, "b_twice": 2 * b, "other": other, "y": (a * b > 0) * 1.0}
+    categorical = ["b", "b_twice"] * (kind == "categories")
+    shortlist = scored(columns, categorical=categorical).shortlist
+    assert sorted(name[0] for name in shortlist) == ["a", "b"]
+
+
 def test_a_proxy_leaves_once_its_parts_are_in():
     columns = additive()
     columns["y"] = 3 * columns["a"] + 3 * columns["b"]
