@@ -62,7 +62,7 @@ class ReadOptions(BaseModel):
     sheet: str | None = None
     """The sheet of a workbook, by name or by number from 1."""
     missing: list[str] | None = Field(default=None, max_length=100)
-    """The spellings of a missing cell, in locate of the usual ones. Empty cells are always missing.
+    """The spellings of a missing cell, in place of the usual ones. Empty cells are always missing.
     Repeat the field, or give a JSON list."""
     column_types: dict[str, ColumnType] | None = None
     """A JSON object from column names to `numeric` or `categorical`."""

@@ -137,7 +137,11 @@ def _has_name_over_numbers(row: HeadRow, below: Sequence[HeadRow]) -> bool:
 
 
 def _holds_units(row: HeadRow, below: Sequence[HeadRow]) -> bool:
-    """Such as [mm] and °C, above numbers."""
+    """Such as [mm] and °C, above numbers. If no column has a unit, the row is all dashes."""
+    if {*row.cells} - {""} == {"-"}:
+        return _has_name_over_numbers(
+            HeadRow(row.line, [cell and "[-]" for cell in row.cells]), below
+        )
     written = [cell for cell in row.cells if not is_usual_marker(cell)]
     units = [cell if _UNIT.fullmatch(cell) else "" for cell in row.cells]
     if not all(map(_is_word, written)) or 2 * sum(map(bool, units)) < len(written):

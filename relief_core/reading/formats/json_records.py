@@ -117,7 +117,7 @@ def _raw_table(
     return from_rows(names, rows, reading, limits, locate)
 
 
-def _flattened(record: dict[str, Any], limits: TableLimits, locate: str) -> dict[str, Any]:
+def _flattened(record: dict[str, Any], limits: TableLimits, place: str) -> dict[str, Any]:
     """{"a": {"b": 1}} has the column a.b."""
 
     def leaves(prefix: str, branch: dict[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -132,4 +132,4 @@ def _flattened(record: dict[str, Any], limits: TableLimits, locate: str) -> dict
     try:
         return _record(pairs)
     except ValueError as error:
-        raise InputError(f"In {locate}, {error}. Rename one.") from None
+        raise InputError(f"In {place}, {error}. Rename one.") from None

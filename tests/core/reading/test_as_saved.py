@@ -30,6 +30,8 @@ SAME = {
     "units": (CLEAN.replace("y\n", "y\nmm,m/s,-\n"), "units_row"),
     "units in brackets": ("Run 7\n\n" + CLEAN.replace("y\n", "y\n(mol),[%],\n"), "units_row"),
     "units in a sheet": (xlsx(a=[list(CELLS), ["[mm]", "[°C]", None], *ROWS]), "units_row"),
+    "no units": (CLEAN.replace("y\n", "y\n-,-,-\n"), "units_row"),
+    "no units in a sheet": (xlsx(a=[list(CELLS), ["-", "-", None], *ROWS]), "units_row"),
     "zip": (zipped({"a/t.csv": CLEAN, "__MACOSX/a/._t.csv": "\0", "a/README.txt": "Hi"}), None),
     "zipped gzip": (zipped({"t.csv.gz": gzip.compress(CLEAN.encode())}), None),
     "zipped sheet": (zipped({"t.xlsx": xlsx(a=[list(CELLS), *ROWS])}), None),
