@@ -17,7 +17,7 @@ from relief_core.drift.report import Finding
 from relief_core.drift.shifted import ShiftTest
 from relief_core.drift.skill import Drop
 from relief_core.drift.targets import recoding, rescaling, sticking, swapping
-from relief_core.drift.wording import times
+from relief_core.drift.wording import number
 from relief_core.runtime.run import Run
 
 # A cause is a change that leaves at most this share of the drop once it is undone or left out.
@@ -169,7 +169,8 @@ class SkillTest:
             f"{drop.baseline_skill:.2f} to {drop.window_skill:.2f}"
         )
         if drop.expected > 0:
-            said += f", and its loss is {times(1 + drop.size / drop.expected)} that on like rows"
+            factor = number(1 + drop.size / drop.expected, 2)
+            said += f", and its loss is about {factor} times that on like rows"
         cause, advice = self._cause()
         return Finding(kind="degraded", feature=cause, message=f"{said}. {advice}")
 

@@ -5,7 +5,7 @@ import numpy as np
 from relief_core.data.table import Floats, Indices
 from relief_core.drift.pool import PooledRows
 from relief_core.drift.report import Histogram
-from relief_core.drift.wording import number
+from relief_core.drift.wording import digits_to_tell_apart, number
 
 BINS = 10
 
@@ -46,8 +46,9 @@ def _by_range(sides: list[Floats]) -> tuple[list[Indices], list[str]]:
         edges = [np.quantile(side, steps, method="lower") for side in sides if len(side)]
         tops = np.unique(np.sort(np.concatenate(edges))[len(edges) - 1 :: len(edges)])
     bottoms = values[np.searchsorted(np.searchsorted(tops, values), np.arange(len(tops)))]
+    digits = digits_to_tell_apart(tops.tolist())
+    lows, highs = ([number(end, digits) for end in ends.tolist()] for ends in (bottoms, tops))
     titles = [
-        number(top) if bottom == top else f"{number(bottom)} to {number(top)}"
-        for bottom, top in zip(bottoms.tolist(), tops.tolist(), strict=True)
+        high if low == high else f"{low} to {high}" for low, high in zip(lows, highs, strict=True)
     ]
     return [np.searchsorted(tops, side) for side in sides], titles

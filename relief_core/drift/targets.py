@@ -10,7 +10,7 @@ from relief_core.data.table import Floats
 from relief_core.drift.losses import Loss, one_hot
 from relief_core.drift.pool import PooledRows
 from relief_core.drift.stuck import chance_of_standing_still
-from relief_core.drift.wording import level_shares, number, offset, times
+from relief_core.drift.wording import ALL_DIGITS, level_shares, number, offset, times
 from relief_core.stats.dependence import Dependence
 
 FEWEST_RECODED_ROWS = 10
@@ -33,7 +33,7 @@ def sticking(pool: PooledRows, dependence: Dependence, level: float) -> str | No
     keys = np.random.default_rng(0).permutation(len(baseline))[dependence.units]
     if chance_of_standing_still(baseline[np.argsort(keys, kind="stable")], window) > level:
         return None
-    value = f"'{labels[int(window[0])]}'" if labels else number(window[0])
+    value = f"'{labels[int(window[0])]}'" if labels else number(window[0], ALL_DIGITS)
     return (
         f"'{name}' is stuck at {value}, which {(baseline == window[0]).mean():.0%} of the "
         "baseline's rows have, so no model can be judged or retrained on these rows."

@@ -10,13 +10,23 @@ from relief_core.data.table import Floats
 
 # A factor or an offset explains a move if it predicts the new spread to within this ratio.
 SPREAD_TOLERANCE = 3
+DIGITS = 3
+ALL_DIGITS = 15
 
 
-def number(value: float, digits: int = 3) -> str:
+def number(value: float, digits: int = DIGITS) -> str:
     """Rounded, with no exponent where people would write none."""
     if not 1 <= abs(value) < 1e15:
         return f"{value:.{digits}g}"
     return f"{float(f'{value:.{digits}g}'):,.15g}"
+
+
+def digits_to_tell_apart(values: Sequence[float]) -> int:
+    """To three digits, the years 2011 and 2012 would both be 2,010."""
+    for digits in range(DIGITS, ALL_DIGITS):
+        if len({number(value, digits) for value in values}) == len(set(values)):
+            return digits
+    return ALL_DIGITS
 
 
 def times(factor: float) -> str:
@@ -54,9 +64,11 @@ def move(baseline: Floats, window: Floats, labels: Sequence[str] | None) -> str:
         if misfits[0] < misfits[1] and not 0.5 < factor < 2:
             return f"is {times(factor)} its baseline values, as if its unit had changed"
         return f"is {offset(step)} its baseline values"
+    ends = [after[0], after[2], before[0], before[2]]
+    low, high, old_low, old_high = (number(end, digits_to_tell_apart(ends)) for end in ends)
     return (
-        f"now lies mostly between {number(after[0])} and {number(after[2])}, against "
-        f"{number(before[0])} and {number(before[2])} in the baseline"
+        f"now lies mostly between {low} and {high}, against {old_low} and {old_high} in the "
+        "baseline"
     )
 
 
