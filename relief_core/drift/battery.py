@@ -61,11 +61,18 @@ class Battery:
         return test if test and (test.predictions_drop or test.models.has_skill) else None
 
     @property
+    def in_doubt(self) -> bool:
+        """Whether the model seems to have failed, on too few rows to be sure."""
+        return self.judged_model is not None and self.judged_model.drop.unconfirmed
+
+    @property
     def conclusive(self) -> bool:
         """Whether the labels could have shown a change, so that no finding means `stable`."""
         relevance = self.columns.testable and self.columns.weights is not None
         if not self.judged_model:
             return relevance
+        if self.in_doubt:
+            return False
         drop = self.judged_model.drop
         # Once the window is as large as the baseline, waiting for more rows would add little.
         is_full = len(self.pool.window_rows) >= self.pool.split

@@ -99,7 +99,8 @@ def check_window(
         if found.feature and (tests := columns if found.kind in LABEL_FREE else labels)
     }
     drifted = any(options.alerts_on(finding.kind) for finding in findings)
-    stable = bool(labels and labels.conclusive) or (columns is not None and columns is not labels)
+    by_columns = columns is not None and columns is not labels and not (labels and labels.in_doubt)
+    stable = bool(labels and labels.conclusive) or by_columns
     weights = labels.columns.weights if labels else None
     test = labels.judged_model if labels else None
     seconds = [timeline.times(rows, reference.time) for rows in (window, labelled)]
@@ -157,6 +158,12 @@ def _notes_on_power(
     if found or not labels.judged_model:
         return []
     drop = labels.judged_model.drop
+    if drop.unconfirmed:
+        message = (
+            f"Skill fell from {drop.baseline_skill:.2f} to {drop.window_skill:.2f}, but these "
+            "rows are too few to tell a lasting change from a bad spell. Check more rows at once."
+        )
+        return [Note(code="unconfirmed_drop", message=message)]
     if drop.detectable <= drop.baseline_skill:
         return []
     message = (

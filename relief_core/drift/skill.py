@@ -18,11 +18,18 @@ POWER = 0.8
 LEAST_SKILL = 0.2
 # With the default `min_change`, twice the loss is worth an alarm however high the skill.
 LOSS_PER_CHANGE = 4
+# A window that seems to have lost this share of the skill, by this many of the baseline's standard
+# errors, is no evidence that nothing changed.
+ALARMING_SHARE = 0.5
+UNUSUAL_ERRORS = 2.5
 
 
 @dataclass(frozen=True)
 class Drop:
-    """`size` is the loss beyond the `expected`, which is that on like rows of the baseline."""
+    """`size` is the loss beyond the `expected`, which is that on like rows of the baseline.
+
+    An `unconfirmed` drop is large, but rests on too few independent rows to be `found`.
+    """
 
     baseline_skill: float
     window_skill: float
@@ -31,6 +38,7 @@ class Drop:
     error: float
     detectable: float
     found: bool
+    unconfirmed: bool
 
 
 @dataclass(frozen=True)
@@ -69,7 +77,7 @@ class TrackRecord:
         variance, n_units = long_run_variance(losses - expected, units)
         # What is expected rests on as many rows of the baseline as the window leans on.
         leaning = neighbours.sum(axis=0) / len(losses)
-        usual = self.variance * (leaning @ leaning + 1 / len(losses))
+        usual_error = float(np.sqrt(self.variance * (leaning @ leaning + 1 / len(losses))))
         # A window may vary more by chance, but so does one with a drop, so that counts in part.
         own = max(self.variance, np.sqrt(variance * self.variance), variance / 2)
         pooled = np.average([self.variance, variance], weights=[len(self.losses), len(losses)])
@@ -79,10 +87,15 @@ class TrackRecord:
             max(self.skill, LEAST_SKILL), max(LOSS_PER_CHANGE * float(expected.mean()), LEAST_SKILL)
         )
         skill = 1 - float(losses.mean())
-        found = size >= least and size > critical * error + self.optimism and skill < self.skill
-        spread = float(np.sqrt(usual)) if found else error
+        matters = size >= least and skill < self.skill
+        found = matters and size > critical * error + self.optimism
+        unusual = matters and size > UNUSUAL_ERRORS * usual_error + self.optimism
+        unconfirmed = unusual and not found and size >= ALARMING_SHARE * self.skill
+        spread = usual_error if found else error
         detectable = max(least, critical * spread + self.optimism) + float(ndtri(POWER)) * spread
-        return Drop(self.skill, skill, float(expected.mean()), size, error, detectable, found)
+        return Drop(
+            self.skill, skill, float(expected.mean()), size, error, detectable, found, unconfirmed
+        )
 
 
 def long_run_variance(values: Floats, units: Indices) -> tuple[float, int]:
