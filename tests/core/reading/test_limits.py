@@ -78,6 +78,6 @@ def test_inline_data_has_the_same_limits():
 
 
 def test_the_manual_lists_every_limit():
-    manual = (Path(__file__).parents[3] / "docs" / "input.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs" / "deployment.md").read_text()
     limits = [name for name in Settings.model_fields if name.startswith("max_")]
     assert [name for name in limits if f"`RELIEF_{name.upper()}`" not in manual] == []
