@@ -30,3 +30,8 @@ def shared_data():
         return PUBLIC_DATA / name
 
     return find
+
+
+def pytest_make_parametrize_id(val, argname):
+    """A file's bytes may hold the time, and every test process must come to the same ids."""
+    return argname if isinstance(val, bytes) else None
