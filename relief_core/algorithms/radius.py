@@ -33,7 +33,7 @@ class RadiusRule(HitMissRule):
             exact = RadiusSearch(space, labels, hit_within, row_weights, False, run)
 
         def raw_moments(rows: Indices, shares: Floats) -> Floats:
-            mean, spread = exact.moments(rows, exact.distances(rows))
+            mean, spread = exact.moments(rows)
             return np.array([mean @ shares, (mean**2 + spread**2) @ shares])
 
         def score(sample: TargetRows, run: Run) -> Floats:

@@ -14,7 +14,8 @@ from relief_core.data.table import Flags, Indices
 from relief_core.engine.coding import code_points
 from relief_core.engine.dense import DenseSpace
 from relief_core.engine.sections import FINE
-from relief_core.engine.tiles import TILE
+from relief_core.engine.sums import Marked
+from relief_core.engine.tiles import TILE, as_bits
 from relief_core.runtime.run import Run
 
 # A neighbour's weight grows by e to this power for each standard deviation that it is nearer.
@@ -65,6 +66,7 @@ def evidence(
     space = rows.space.emphasised(rows.emphasis)
     coding = code_points(space, judged[order], FINE, run.part(0, 0))
     assert coding is not None
+    everyone = np.tile(as_bits(np.ones(size, bool)), (TILE, 1))
 
     def judge(sample: tuple[int, Indices]) -> Any:
         start, neighbours = sample
@@ -75,7 +77,8 @@ def evidence(
         diffs = np.minimum(abs(rows.targets[own, None] - rows.targets[neighbours]), 1)
         diffs -= usual_diffs[neighbours]
         diffs -= np.einsum("qj,qj->q", weights, diffs)[:, None]
-        return space.differences_by_row(own, neighbours, weights * diffs)
+        marked = Marked(own, everyone[: len(own)], weights * diffs, np.arange(len(own)))
+        return space.marked_differences(neighbours, marked, np.ones(len(own)), by_group=True)
 
     lines = np.empty((len(judged), n_features), np.float32)
     for (start, _), tile_lines in zip(samples, run.map(judge, samples), strict=True):

@@ -20,10 +20,11 @@ from relief_core.engine.sums import (
     CHUNK,
     STRIP,
     STRIP_BYTES,
-    Stretches,
-    add_all_pairs,
+    WIDE_STRIP,
+    Marked,
     add_complete,
     add_known,
+    add_marked,
 )
 from relief_core.runtime.compiling import kernel
 
@@ -31,8 +32,6 @@ from relief_core.runtime.compiling import kernel
 FEWEST_BYTE_CELLS = 2**16
 # Rows that differ in a few measurements, or in more features of any kind, need no more hashed.
 TELLING_MEASUREMENTS, TELLING_FEATURES = 8, 128
-# The rows of a stretch of this many neighbours fit this much cache.
-STRETCH_PAIRS, CACHED_BYTES = 512, 2**18
 
 
 def allocate_cells(n_rows: int, features: Features) -> Any:
@@ -112,34 +111,40 @@ class DenseSpace(Space):
     def _fingerprints(self) -> Fingerprints:
         return _hashes(self.cells)
 
-    def differences_by_row(self, rows: Indices, others: Indices, weights: Any) -> Floats:
-        """For each row and feature, the sum of float32 `weights[row, other]` x diff.
+    def marked_differences(
+        self, others: Indices, marked: Marked, factors: Floats, by_group: bool = False
+    ) -> Floats:
+        """Per feature, the sum of factor x float32 weight x diff; `by_group`, each group's own.
 
         Only if it `sums_in_float32`.
         """
-        sums = np.zeros((len(rows), self.n_features + STRIP))
-        strips = aligned((CHUNK + len(rows), STRIP), np.float32)
+        sums = np.zeros((len(factors) if by_group else 1, self.n_features + WIDE_STRIP))
+        strips = aligned((CHUNK + len(factors), WIDE_STRIP), np.float32)
         categorical = self.features.categorical
-        add_all_pairs(self.cells, self.cell_sizes, categorical, rows, others, weights, strips, sums)
-        return sums[:, :-STRIP]
-
-    def plain_differences(self, rows: Indices, pairs: Pairs, factors: Floats) -> Floats:
-        """Per feature, the sum of factor x weight x |diff|, in the precision of the weights.
-
-        No cell may be missing. `pairs` holds positions in `rows`.
-        """
-        dtype, sums = pairs.weights.dtype, padded((self.n_features,), np.float64)
-        n_strips = CACHED_BYTES // (len(rows) * STRIP_BYTES)
-        strips = aligned((max(n_strips, 1), len(rows), STRIP_BYTES // dtype.itemsize), dtype)
-        stretches = Stretches(pairs.targets, pairs.starts[:-1], pairs.starts[1:], factors)
-        if len(pairs.neighbours) > STRETCH_PAIRS * len(factors) and not n_strips:
-            stretches = _by_neighbours(stretches, pairs.neighbours)
-        add_complete(self.cells, self.cell_sizes, rows, strips, stretches, *pairs[2:], sums)
-        return np.asarray(sums)
+        add_marked(self.cells, self.cell_sizes, categorical, others, marked, factors, strips, sums)
+        return sums[:, :-WIDE_STRIP] if by_group else sums[0, :-WIDE_STRIP]
 
     def _add_differences(self, pairs: Pairs, factors: Floats, as_means: bool) -> Floats:
+        geometry, sums = self.geometry, np.zeros((2, self.n_features + WIDE_STRIP))
+        is_plain = not (geometry.skips_missing or geometry.guesses_missing or geometry.squares)
+        rows, listed = pairs.targets[:0], pairs
+        if self.holds_bytes or not is_plain:
+            rows, listed = self._for_strips(pairs)
+        width = STRIP_BYTES // listed.weights.itemsize if is_plain else STRIP
+        strip = aligned((len(rows), width), listed.weights.dtype)
+        arguments = self.cells, self.cell_sizes, rows, strip, listed
+        if not is_plain:
+            add_known(*arguments, factors, sums, as_means, geometry)
+        elif as_means:
+            add_complete(*arguments, ratio(factors, pairs.totals), sums[0])
+        else:
+            add_complete(*arguments, factors, sums[0])
+            sums[1] = (factors * pairs.totals).sum()
+        return sums[:, : self.n_features]
+
+    def _for_strips(self, pairs: Pairs) -> tuple[Indices, Pairs]:
+        """The rows to copy, and the pairs as positions among them, in the type of the sums."""
         targets, starts, neighbours, weights = pairs
-        geometry, sums = self.geometry, np.zeros((2, self.n_features + STRIP))
         if len(neighbours) > self.n_rows:
             rows = np.arange(self.n_rows)
         else:
@@ -147,40 +152,13 @@ class DenseSpace(Space):
             targets, neighbours = np.arange(len(targets)), np.arange(len(targets), len(rows))
         # Weights that feed back into distances must not carry float32 rounding, and tiny neighbour
         # weights would vanish.
-        is_float32 = (
+        if (
             self.holds_bytes
             and self.emphasis is None
             and not ((weights > 0) & (weights < 1e-30)).any()
-        )
-        dtype = np.float32 if is_float32 else np.float64
-        listed = Pairs(targets, starts, neighbours, weights.astype(dtype, copy=False))
-        if geometry.skips_missing or geometry.guesses_missing or geometry.squares:
-            strip = aligned((len(rows), STRIP), dtype)
-            add_known(
-                self.cells, self.cell_sizes, rows, strip, listed, factors, sums, as_means, geometry
-            )
-        else:
-            totals = pairs.totals(weights)
-            scales = ratio(factors, totals) if as_means else factors
-            sums[0, :-STRIP], sums[1] = (
-                self.plain_differences(rows, listed, scales),
-                (factors * totals).sum(),
-            )
-        return sums[:, :-STRIP]
-
-
-def _by_neighbours(whole: Stretches, neighbours: Indices) -> Stretches:
-    """Cuts long, rising lists short, and puts those that read the same rows together."""
-    counts = -((whole.starts - whole.stops) // STRETCH_PAIRS)
-    owners = np.arange(len(counts)).repeat(counts)
-    starts = (
-        whole.starts[owners]
-        + (np.arange(len(owners)) - owners.searchsorted(owners)) * STRETCH_PAIRS
-    )
-    order = neighbours[starts].argsort(kind="stable")
-    starts, owners = starts[order], owners[order]
-    stops = np.minimum(starts + STRETCH_PAIRS, whole.stops[owners])
-    return Stretches(whole.targets[owners], starts, stops, whole.factors[owners])
+        ):
+            weights = weights.astype(np.float32)
+        return rows, Pairs(targets, starts, neighbours, weights)
 
 
 def _hashes(cells: Any) -> Fingerprints:

@@ -300,12 +300,17 @@ def copy_transposed(typing: Any, source: Any, at: Any, out: Any, to: Any) -> Any
     return types.void(source, types.intp, out, types.intp), emit
 
 
-@_intrinsic
-def summed(typing: Any, lanes: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.extract_element(_fold(builder, values[0], _arithmetic("add"), 1), _INDEX(0))
+def _reduction(combine: Emit) -> Emit:
+    def reduced(typing: Any, lanes: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            return builder.extract_element(_fold(builder, values[0], combine, 1), _INDEX(0))
 
-    return lanes.dtype(lanes), emit
+        return lanes.dtype(lanes), emit
+
+    return _intrinsic(reduced)
+
+
+summed, smallest = _reduction(_arithmetic("add")), _reduction(_choice("<"))
 
 
 @_intrinsic

@@ -21,7 +21,7 @@ from relief_core.runtime import cost
 from relief_core.runtime.run import Run
 
 # The search of this many rows shows whether a tree, or a coding, suits the table.
-PROBE_ROWS = 16
+PROBE_ROWS, FEWEST_POINTS_PER_PROBE = 16, 50
 # Below this many differences, even the worst coding is over before a probe would be.
 FEWEST_PROBED_DIFFERENCES = 20_000_000
 SPARE_CANDIDATES = 1.5
@@ -62,7 +62,8 @@ class NearestSearch(Search):
 
     @property
     def _probe(self) -> Indices:
-        return self.points.rows[:: max(1, self.points.n_points // PROBE_ROWS)][:PROBE_ROWS].copy()
+        step = max(FEWEST_POINTS_PER_PROBE, self.points.n_points // PROBE_ROWS)
+        return self.points.rows[::step][:PROBE_ROWS].copy()
 
     def _try_screen(self, space: DenseSpace, seconds: float, run: Run) -> float:
         """Takes it if it needs under `seconds` for a row. Returns the time to beat."""
@@ -92,7 +93,7 @@ class NearestSearch(Search):
         # Measuring a candidate again costs as much as scanning about a tile.
         affordable = SPARE_CANDIDATES * (n_pools * (len(self.rank_weights) + 2) + n_points / TILE)
         # Shorter runs allow finer codes, which pays where the scan is short.
-        coarse = COARSE._replace(run=int(np.clip(n_points // 64, 16, COARSE.run)))
+        coarse = COARSE._replace(run=int(np.clip(n_points // 64, 20, COARSE.run)))
         for precision in (coarse, FINE, EXACT):
             self.coding = None
             self.coding = code_points(self.space, self.points.rows, precision, run)

@@ -1,18 +1,30 @@
 """All the rows nearer, or farther, than a radius: hits apart from misses."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uintp
 
-from relief_core.data.table import Flags, Floats, Indices, ratio
+from relief_core.data.table import Floats, Indices, ratio
 from relief_core.engine.dense import DenseSpace
 from relief_core.engine.difference import TIE
-from relief_core.engine.lanes import bitmask, keep_rolled, like, load, set_bits, store, zeros
-from relief_core.engine.search import ExhaustiveSearch
+from relief_core.engine.lanes import (
+    bitmask,
+    keep_rolled,
+    like,
+    load,
+    lowest_bit,
+    set_bits,
+    smallest,
+    zeros,
+)
+from relief_core.engine.points import Points
+from relief_core.engine.search import BLOCK_DISTANCES, ExhaustiveSearch
 from relief_core.engine.sections import EXACT, FINE
 from relief_core.engine.space import Pairs, Space
+from relief_core.engine.sums import Marked
 from relief_core.engine.tiles import TILE, lanes_between
 from relief_core.runtime.compiling import inline, kernel
 from relief_core.runtime.run import Run
@@ -22,12 +34,9 @@ NEAR, FAR = 0, 1
 SIGNS = np.array([[-1.0, 1.0], [1.0, -1.0]])  # [near or far, hit or miss]
 # The more rows there are, the finer the codes must be to leave few with a point in doubt. Finer
 # codes make shorter runs, and in the end float64 is faster.
-ROWS_TIMES_RUN, SHORTEST_RUN = 300_000, 12
-LANES, SCANNED_LANES = 8, 16
-# For each byte, the positions of its set bits first.
-_SET_BITS = (
-    (~np.arange(256)[:, None] >> np.arange(LANES) & 1).argsort(kind="stable").astype(np.uint8)
-)
+ROWS_TIMES_RUN, SHORTEST_RUN = 600_000, 12
+LANES = 8
+_FLOAT32 = np.zeros(1, np.float32)
 
 
 class Zone(NamedTuple):
@@ -59,8 +68,17 @@ class _Members(NamedTuple):
     are_alike: bool
     weights: Floats
     counts: Floats
+    n_others: int
     hits_from: Indices
     hits_to: Indices
+
+
+class _Marks(NamedTuple):
+    """By row: `bits[side, hit or miss, tile]`, each such group's size, and every point's depth."""
+
+    bits: Indices
+    sizes: Floats
+    depths: Any
 
 
 class RadiusSearch(ExhaustiveSearch):
@@ -83,155 +101,185 @@ class RadiusSearch(ExhaustiveSearch):
             space, labels, fine if may_round and fine.run >= SHORTEST_RUN else EXACT, run
         )
         rows, counts = self.points.rows, self.points.counts.astype(np.float64)
-        hits = self.points.hit_ranges(labels, hit_within)
-        weights = counts * row_weights[rows]
-        self.members = _Members(bool((weights == 1).all()), weights, counts, *hits)
+        weights, hits = counts * row_weights[rows], self.points.hit_ranges(labels, hit_within)
+        self.members = _Members(
+            bool((weights == 1).all()), weights, counts, space.n_rows - 1, *hits
+        )
+        # Only a batch's distances are held, so a block can be longer.
+        self.batch_rows = max(self.most_block_rows, 1)
+        self.most_block_rows = BLOCK_DISTANCES // len(rows)
 
-    def moments(self, rows: Indices, distances: Floats) -> Floats:
+    def moments(self, rows: Indices) -> Floats:
         """The mean and population standard deviation of each row's distances to the others."""
-        return _moments(distances, self.members.counts, self.points.point_of[rows])
+        moments, own = np.empty((len(rows), 2)), self.points.point_of[rows]
+        for some in self._batches(rows):
+            _fill_moments(self.distances(rows[some]), self.members, own[some], moments[some])
+        return moments.T
 
     def sums(self, rows: Indices, zone: Zone, factors: Floats) -> ZoneSums:
-        space, distances = self.space, self.distances(rows)
-        radii = self._radii(rows, distances, zone)
-        # Rounding moves a distance, a mean and a deviation by one slack each.
-        if (
-            self.slack
-            and (
-                unsure := _near_a_radius(distances, radii, (2 + zone.dead_band) * self.slack)
-            ).any()
-        ):
-            distances[unsure, : self.points.n_points] = space.distances(
-                rows[unsure], self.points.rows
+        space, members, sides = self.space, self.members, 1 + zone.uses_far
+        bits, sizes, depths = self._marks(rows, zone)
+        weights, lines = members.weights[None].astype(depths.dtype), np.zeros(sizes.size, np.intp)
+        if zone.weigh:
+            weights = np.multiply(
+                zone.weigh(depths)[:, : weights.size], weights, dtype=depths.dtype
             )
-            radii[unsure] = self._radii(rows[unsure], distances[unsure], zone)
-        pairs, sizes = self._neighbours(rows, distances, radii, zone)
-        totals = pairs.totals(pairs.weights).reshape(sizes.shape) if zone.weigh else sizes
-        scales = ratio(factors[:, None, None] * SIGNS, sizes)
+            lines = np.arange(len(rows)).repeat(2 * sides)
+        marked = Marked(rows.repeat(2 * sides), bits.reshape(sizes.size, -1), weights, lines)
+        scales, totals = ratio(factors[:, None, None] * SIGNS[:sides], sizes), sizes
         if isinstance(space, DenseSpace) and space.sums_in_float32:
-            differences = space.plain_differences(self.points.rows, pairs, scales.ravel())
+            differences = space.marked_differences(self.points.rows, marked, scales.ravel())
+            # Only categories need the far groups' weight.
+            if zone.weigh and zone.uses_far and space.features.categorical.any():
+                totals = _listed(marked, self.points).totals.reshape(sizes.shape)
         else:
-            targets, neighbours = (
-                self.points.rows[pairs.targets],
-                self.points.rows[pairs.neighbours],
-            )
-            pairs = pairs._replace(targets=targets, neighbours=neighbours)
+            pairs = _listed(marked, self.points)
+            totals = pairs.totals.reshape(sizes.shape)
             differences = space.mean_differences(pairs, (scales * totals).ravel())
-        far_groups, far_weight = ((scales * part)[:, FAR].sum() for part in (sizes, totals))
+        far_groups, far_weight = ((scales * part)[:, FAR:].sum() for part in (sizes, totals))
         return ZoneSums(differences, far_groups, far_weight)
 
-    def _radii(self, rows: Indices, distances: Floats, zone: Zone) -> Floats:
-        """For each row: where near ends, where far begins, and the unit of depth."""
-        if zone.moments:
-            mean, spread = np.repeat(zone.moments, len(rows)).reshape(2, -1)
-        else:
-            mean, spread = self.moments(rows, distances)
-        band = zone.dead_band * spread + TIE
-        far = mean + (band if zone.uses_far else np.inf)
-        return np.stack([mean - band, far, np.maximum(spread, TIE)], axis=1)
+    def _batches(self, rows: Indices) -> list[slice]:
+        return [slice(at, at + self.batch_rows) for at in range(0, len(rows), self.batch_rows)]
 
-    def _neighbours(
-        self, rows: Indices, distances: Floats, radii: Floats, zone: Zone
-    ) -> tuple[Pairs, Floats]:
-        """Four groups of points for each row, and each group's size."""
-        own, dtype = (
-            self.points.point_of[rows],
-            np.float32 if self.space.sums_in_float32 else np.float64,
-        )
-        room, graded = distances.size + LANES, zone.weigh is not None
-        starts, sizes = np.zeros(4 * len(rows) + 1, np.intp), np.zeros((len(rows), 2, 2))
-        pairs = Pairs(own.repeat(4), starts, np.empty(room, np.intp), np.empty(room, dtype))
-        depths = np.empty(room * graded, dtype)
-        _list_neighbours(distances, radii, self.members, pairs, depths, sizes)
-        neighbours, weights = pairs.neighbours[: starts[-1]], pairs.weights[: starts[-1]]
-        if zone.weigh:
-            weights *= zone.weigh(depths[: starts[-1]])
-        return pairs._replace(neighbours=neighbours, weights=weights), sizes
+    def _marks(self, rows: Indices, zone: Zone) -> _Marks:
+        own, n_points = self.points.point_of[rows], self.points.n_points
+        shape, n_tiles = (len(rows), 1 + zone.uses_far, 2), math.ceil(n_points / TILE)
+        dtype = np.float32 if self.space.sums_in_float32 else np.float64
+        depths = np.empty((len(rows), n_tiles * TILE if zone.weigh else 0), dtype)
+        marks = _Marks(np.empty((*shape, n_tiles), np.intp), np.empty(shape), depths)
+        moments, margins = np.empty((len(rows), 2)), np.empty(len(rows))
+        moments[:] = zone.moments or np.nan
 
+        def mark(some: slice, distances: Floats) -> None:
+            out = _Marks._make(part[some] for part in marks)
+            _mark(
+                distances,
+                self.members,
+                own[some],
+                moments[some],
+                zone.dead_band,
+                out,
+                margins[some],
+            )
 
-@kernel
-def _moments(distances: Floats, counts: Floats, own: Indices) -> Floats:
-    moments, others = np.empty((2, len(own))), -1.0
-    for count in counts:
-        others += count
-    for q, point in enumerate(own):
-        row = distances[q]
-        # Measuring from a typical distance keeps the variance from cancelling away.
-        origin = row[(point + 1) % len(counts)]
-        total, squares = origin - row[point], -((row[point] - origin) ** 2)
-        for other in range(len(counts)):
-            total += counts[other] * (row[other] - origin)
-            squares += counts[other] * (row[other] - origin) ** 2
-        moments[0, q] = origin + total / others
-        moments[1, q] = np.sqrt(max(squares / others - (total / others) ** 2, 0.0))
-    return moments
+        for some in self._batches(rows):
+            mark(some, self.distances(rows[some]))
+        # Rounding moves a distance, a mean and a deviation by one slack each.
+        for q in np.flatnonzero(margins < (2 + zone.dead_band) * self.slack).tolist():
+            mark(slice(q, q + 1), self.exact_distances(rows[q : q + 1]))
+        return marks
 
 
-@inline
-def _stretch(members: _Members, point: int, part: int) -> tuple[int, int]:
-    """From and to which point: first the hits, then the misses on each side of them."""
-    first, stop = members.hits_from[point], members.hits_to[point]
-    if part == 0:
-        return first, stop
-    return (0, first) if part == 1 else (stop, len(members.weights))
+def _listed(marked: Marked, points: Points) -> Pairs:
+    starts = np.append(
+        0, np.bitwise_count(marked.bits.view(np.uint64)).sum(axis=1, dtype=np.intp).cumsum()
+    )
+    pairs = Pairs(marked.targets, starts, np.empty(starts[-1], np.intp), np.empty(starts[-1]))
+    _fill_pairs(marked, points.rows, points.counts, points.point_of, pairs)
+    return pairs
 
 
 @kernel
-def _near_a_radius(distances: Floats, radii: Floats, doubt: float) -> Flags:
-    """Flags the rows that have a point within `doubt` of one."""
-    flags = np.empty(len(distances), np.bool_)
-    for q in range(len(distances)):
-        least = zeros(distances, SCANNED_LANES) + np.inf
-        for first in range(q * distances.shape[1], (q + 1) * distances.shape[1], SCANNED_LANES):
-            keep_rolled()
-            some = load(distances, first, SCANNED_LANES)
-            least = min(abs(max(radii[q, NEAR] - some, some - radii[q, FAR])), least)
-        flags[q] = bitmask(least < doubt) != 0
-    return flags
-
-
-@kernel
-def _list_neighbours(
-    distances: Floats, radii: Floats, members: _Members, pairs: Pairs, depths: Any, sizes: Floats
+def _fill_pairs(
+    marked: Marked, rows: Indices, counts: Indices, point_of: Indices, pairs: Pairs
 ) -> None:
-    """Fills `pairs`, with each point's weight, and `sizes`. Fills `depths` unless it is empty."""
-    end = 0
-    for group in range(len(pairs.targets)):
-        q, side, is_miss = group // 4, group // 2 % 2, group % 2
-        point, start, radius, sign = pairs.targets[group], end, radii[q, side], 1.0 - 2 * side
-        for part in range(is_miss, 1 + 2 * is_miss if radius < np.inf else 0):
-            first, stop = _stretch(members, point, part)
-            end = _list_beyond(distances[q], first, stop, radius, sign, pairs.neighbours, end)
-        size, listed = 0.0, pairs.neighbours[start:end]
-        weights, place = pairs.weights[start:end], np.searchsorted(listed, point)
-        if members.are_alike:
-            weights[:], size = 1, float(len(listed))
-        else:
-            for at in range(len(listed)):
-                weights[at] = weight = members.weights[uintp(listed[at])]
-                size += weight
-        # A row is never its own neighbour, though its duplicates are.
-        if place < len(listed) and listed[place] == point:
-            itself = members.weights[point] / members.counts[point]
-            weights[place], size = members.weights[point] - itself, size - itself
-        sizes[q, side, is_miss], pairs.starts[group + 1] = size, end
-        if len(depths):
-            row, own, slope = distances[q], depths[start:end], sign / radii[q, 2]
-            for at in range(len(listed)):
-                own[at] = (radius - row[uintp(listed[at])]) * slope
+    for group in range(len(marked.bits)):
+        at, weights, own = (
+            uintp(pairs.starts[group]),
+            marked.weights[marked.lines[group]],
+            point_of[marked.targets[group]],
+        )
+        for tile in range(marked.bits.shape[1]):
+            left = marked.bits[group, tile]
+            while left:
+                point, left = tile * TILE + lowest_bit(left), left & (left - 1)
+                share = 1 - 1 / counts[own] if point == own else 1.0
+                pairs.neighbours[at], pairs.weights[at] = (
+                    rows[uintp(point)],
+                    weights[uintp(point)] * share,
+                )
+                at += uintp(1)
 
 
 @inline
-def _list_beyond(
-    row: Floats, first: int, stop: int, radius: float, sign: float, out: Indices, end: int
-) -> int:
-    """Appends the points that are nearer than the radius, or with a `sign` of -1 farther."""
-    for tile in range(first - first % TILE, stop, TILE):
-        beyond = bitmask(load(row, tile, TILE) * sign < radius * sign) & lanes_between(
-            tile, first, stop
+def _moments(row: Floats, members: _Members, point: int) -> tuple[float, float]:
+    # Measuring from a typical distance keeps the variance from cancelling away.
+    counts = members.counts
+    origin = row[(point + 1) % len(counts)]
+    total, squares = origin - row[point], -((row[point] - origin) ** 2)
+    for other in range(len(counts)):
+        total += counts[other] * (row[other] - origin)
+        squares += counts[other] * (row[other] - origin) ** 2
+    shift = total / members.n_others
+    return origin + shift, np.sqrt(max(squares / members.n_others - shift**2, 0.0))
+
+
+@kernel
+def _fill_moments(distances: Floats, members: _Members, own: Indices, moments: Floats) -> None:
+    for q in range(len(own)):
+        moments[q, 0], moments[q, 1] = _moments(distances[q], members, own[q])
+
+
+@kernel
+def _mark(
+    distances: Floats,
+    members: _Members,
+    own: Indices,
+    moments: Floats,
+    dead_band: float,
+    marks: _Marks,
+    margins: Floats,
+) -> None:
+    """`moments` are NaN where rows have their own. A margin is a row's least gap to a radius."""
+    for q in range(len(own)):
+        row, point, depths, mean, spread = (
+            distances[q],
+            own[q],
+            marks.depths[q],
+            moments[q, 0],
+            moments[q, 1],
         )
-        for lane in range(0, TILE, LANES):
-            some = beyond >> lane & 255
-            store(out, end, like(out, load(_SET_BITS, some * LANES, LANES)) + (tile + lane))
-            end += set_bits(some)
-    return end
+        if mean != mean:
+            mean, spread = _moments(row, members, point)
+        least = zeros(_FLOAT32, LANES) + np.inf
+        for side in range(marks.bits.shape[1]):
+            sign, hits, misses = 1.0 - 2 * side, marks.bits[q, side, 0], marks.bits[q, side, 1]
+            radius = sign * mean - dead_band * spread - TIE
+            for tile in range(len(hits)):
+                keep_rolled()
+                bits, first = 0, tile * TILE
+                for lane in range(0, TILE, LANES):
+                    beyond = like(_FLOAT32, radius - load(row, first + lane, LANES) * sign)
+                    bits, least = bits | bitmask(beyond > 0.0) << lane, min(abs(beyond), least)
+                alike = lanes_between(first, members.hits_from[point], members.hits_to[point])
+                hits[tile], misses[tile] = (
+                    bits & alike,
+                    bits & ~alike & lanes_between(first, 0, len(members.counts)),
+                )
+            for is_miss in range(2):
+                marks.sizes[q, side, is_miss] = _size(marks.bits[q, side, is_miss], members, point)
+        slope, band, far = 1 / max(spread, TIE), dead_band * spread + TIE, marks.bits.shape[1] > 1
+        for other in range(len(depths)):
+            depths[other] = (
+                max((abs(mean - row[other]) if far else mean - row[other]) - band, 0.0) * slope
+            )
+        margins[q] = smallest(least)
+
+
+@inline
+def _size(bits: Indices, members: _Members, point: int) -> float:
+    """A row is never its own neighbour, though its duplicates are."""
+    size, count = 0.0, 0
+    for tile in range(len(bits)):
+        left, count = 0 if members.are_alike else bits[tile], count + set_bits(bits[tile])
+        while left:
+            size, left = (
+                size + members.weights[uintp(tile * TILE + lowest_bit(left))],
+                left & (left - 1),
+            )
+    is_among = bits[point // TILE] >> point % TILE & 1
+    return float(
+        (count if members.are_alike else size)
+        - is_among * members.weights[point] / members.counts[point]
+    )

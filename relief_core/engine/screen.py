@@ -202,7 +202,7 @@ def _refine(
         n_due = 0
         for point in scratch.near[:n_near]:
             keep_rolled()
-            scratch.due[uintp(n_due)], key = start + point, np.intp(keys[uintp(point)])
+            scratch.due[uintp(n_due)], key = start + point, int(keys[uintp(point)])
             n_due += (low < key) & (key <= high)
         for due in scratch.due[:n_due]:
             other, at, slot = exact.point_rows[uintp(due)], uintp(slot), slot + 1

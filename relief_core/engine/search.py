@@ -27,7 +27,7 @@ FEWEST_SYMMETRIC_BYTES, POINTS_PER_SYMMETRIC_BYTE = 512, 2
 MOST_SYMMETRIC_POINTS = 5_000
 # A block's distances should stay in cache, but enough rows must share each pass over the points.
 CACHED_DISTANCES = 2**18
-FEWEST_SHARING_ROWS = 96
+FEWEST_SHARING_ROWS = 32
 BLOCK_DISTANCES = 2**21
 
 
@@ -60,6 +60,9 @@ class Search:
             return self._known[self.points.point_of[rows], first_tile * TILE : stop]
         if self.coding is not None:
             return self.coding.distances(rows, first_tile, n_tiles)
+        return self.exact_distances(rows)
+
+    def exact_distances(self, rows: Indices) -> Floats:
         everyone = self.points.rows
         spare = np.zeros(-len(everyone) % TILE, np.intp)
         return self.space.distances(rows, np.concatenate([everyone, spare]))

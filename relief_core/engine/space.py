@@ -44,10 +44,11 @@ class Pairs(NamedTuple):
     neighbours: Indices
     weights: Any
 
-    def totals(self, by_neighbour: Any) -> Floats:
-        """The sum over each group."""
+    @property
+    def totals(self) -> Floats:
+        """Each group's weight."""
         totals, filled = np.zeros(len(self.targets)), self.starts[1:] > self.starts[:-1]
-        totals[filled] = np.add.reduceat(by_neighbour, self.starts[:-1][filled], dtype=np.float64)
+        totals[filled] = np.add.reduceat(self.weights, self.starts[:-1][filled])
         return totals
 
 

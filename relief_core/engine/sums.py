@@ -8,72 +8,76 @@ from typing import Any, NamedTuple
 from numpy import uintp
 
 from relief_core.data.table import Floats, Indices
-from relief_core.engine.difference import Geometry, difference, load_cells, plain_difference
-from relief_core.engine.lanes import keep_rolled, like, load, registers, store, where, zeros
+from relief_core.engine.difference import (
+    Geometry,
+    difference,
+    holds_integers,
+    load_cells,
+    plain_difference,
+)
+from relief_core.engine.lanes import (
+    keep_rolled,
+    like,
+    load,
+    lowest_bit,
+    registers,
+    store,
+    where,
+    zeros,
+)
+from relief_core.engine.tiles import TILE
 from relief_core.runtime.compiling import inline, kernel
 
 STRIP = 16
 # Four vectors of sums take turns, so that no addition waits for the one before.
-STRIP_BYTES = 128
+STRIP_BYTES, WIDE_STRIP = 128, 32
 # float32 sums move to float64 this often, before their rounding can add up.
 RUN = 64
-CHUNK = 3 * RUN
+CHUNK = 3 * TILE
+# Rows are read this many features at a time: a page of each.
+SLAB = 512
 
 
 @inline
-def _copy_strip(cells: Any, sizes: Floats, rows: Indices, f: int, strip: Any) -> None:
-    size = like(strip, load(sizes, f, STRIP))
+def _copy_strip(cells: Any, sizes: Floats, rows: Indices, f: int, strip: Any, lanes: Any) -> None:
+    size = like(strip, load(sizes, f, lanes))
     for at in range(len(rows)):
         keep_rolled()
-        store(strip, at * STRIP, load_cells(cells, rows[at] * cells.shape[1] + f, size))
-
-
-class Stretches(NamedTuple):
-    """Parts of the lists of neighbours and weights, each of one target row, with a factor."""
-
-    targets: Indices
-    starts: Indices
-    stops: Indices
-    factors: Floats
+        store(strip, at * strip.shape[1], load_cells(cells, rows[at] * cells.shape[1] + f, size))
 
 
 @kernel
 def add_complete(
-    cells: Any,
-    sizes: Floats,
-    rows: Indices,
-    strips: Any,
-    stretches: Stretches,
-    neighbours: Indices,
-    weights: Any,
-    sums: Floats,
+    cells: Any, sizes: Floats, rows: Indices, strip: Any, pairs: Any, factors: Floats, sums: Floats
 ) -> None:
-    """The sum of factor x weight x diff. Targets and neighbours are positions in `rows`.
+    """The sum of factor x weight x diff. For bytes, `pairs` holds positions in `rows`. Other cells
+    need no scaling, and are read where they lie."""
+    zero, width = registers(strip, STRIP_BYTES), cells.shape[1]
+    if holds_integers(cells):
+        for f in range(0, width, strip.shape[1]):
+            _copy_strip(cells, sizes, rows, f, strip, zero)
+            _add_columns(strip, 0, strip.shape[1], pairs, factors, zero, sums[f:])
+    else:
+        for f in range(0, width, SLAB):
+            _add_columns(cells, f, min(f + SLAB, width), pairs, factors, zero, sums)
 
-    Several `strips` are copied at once, since memory is quicker to read in longer pieces.
-    """
-    targets, starts, stops, factors = stretches
-    zero, width = registers(strips, STRIP_BYTES), STRIP_BYTES // strips.itemsize
-    for left in range(0, cells.shape[1], len(strips) * width):
-        count = min(len(strips), -((left - cells.shape[1]) // width))
-        for at in range(len(rows)):
-            for s in range(count):
-                keep_rolled()
-                size = like(strips, load(sizes, left + s * width, zero))
-                scaled = load_cells(cells, rows[at] * cells.shape[1] + left + s * width, size)
-                store(strips, (s * len(rows) + at) * width, scaled)
-        for s in range(count):
-            strip, total = strips[s], zeros(sums, zero)
-            for at in range(len(factors)):
-                own, stop = load(strip, targets[at] * width, zero), stops[at]
-                for first in range(starts[at], stop, RUN):
-                    run = zero
-                    for pair in range(uintp(first), uintp(min(first + RUN, stop))):
-                        keep_rolled()
-                        other = load(strip, neighbours[pair] * width, zero)
-                        run += plain_difference(own, other) * weights[pair]
-                    total += like(sums, run) * factors[at]
-            store(sums, left + s * width, total)
+
+@inline
+def _add_columns(
+    cells: Any, left: int, right: int, pairs: Any, factors: Floats, zero: Any, sums: Floats
+) -> None:
+    targets, starts, neighbours, weights = pairs
+    width = cells.shape[1]
+    for group in range(len(factors)):
+        for first in range(starts[group], starts[group + 1], RUN):
+            stop = min(first + RUN, starts[group + 1])
+            for f in range(left, right, STRIP_BYTES // weights.itemsize):
+                own, run = like(weights, load(cells, targets[group] * width + f, zero)), zero
+                for pair in range(uintp(first), uintp(stop)):
+                    keep_rolled()
+                    other = load(cells, neighbours[pair] * width + f, zero)
+                    run += plain_difference(own, other) * weights[pair]
+                store(sums, f, load(sums, f, zero) + like(sums, run) * factors[group])
 
 
 @kernel
@@ -92,7 +96,7 @@ def add_known(
     targets, starts, _, _ = pairs
     guesses, squares = geometry.guesses_missing, geometry.squares
     for f in range(0, cells.shape[1], STRIP):
-        _copy_strip(cells, sizes, rows, f, strip)
+        _copy_strip(cells, sizes, rows, f, strip, STRIP)
         unknown = like(strip, load(geometry.unknown, f, STRIP))
         for group in range(len(factors)):
             own, stop = load(strip, targets[group] * STRIP, STRIP), starts[group + 1]
@@ -125,50 +129,76 @@ def _known_run(
     return total, known
 
 
+class Marked(NamedTuple):
+    """Groups of neighbours as bits, where they are too many to list: `bits[group, tile]`.
+
+    Group g belongs to row `targets[g]`, and a neighbour's weight is in row `lines[g]` of `weights`.
+    """
+
+    targets: Indices
+    bits: Indices
+    weights: Any
+    lines: Indices
+
+
 @kernel
-def add_all_pairs(
+def add_marked(
     cells: Any,
     sizes: Floats,
     categorical: Any,
-    rows: Indices,
     others: Indices,
-    weights: Any,
+    marked: Marked,
+    factors: Floats,
     strips: Any,
     sums: Floats,
 ) -> None:
-    """The sum of `weights[row, other]` x diff, into each row of `sums`."""
-    chunk, own = strips[:CHUNK], strips[CHUNK:]
-    for f in range(0, cells.shape[1], STRIP):
+    """The sum of factor x weight x diff, into each group's row of `sums` or into its only one."""
+    chunk, own, zero = strips[:CHUNK], strips[CHUNK:], registers(strips, STRIP_BYTES)
+    for f in range(0, cells.shape[1], strips.shape[1]):
         capped = False
-        for is_category in categorical[f : f + STRIP]:
+        for is_category in categorical[f : f + strips.shape[1]]:
             capped |= is_category
-        _copy_strip(cells, sizes, rows, f, own)
+        _copy_strip(cells, sizes, marked.targets, f, own, zero)
         for top in range(0, len(others), CHUNK):
-            _copy_strip(cells, sizes, others[top : top + CHUNK], f, chunk)
-            for q in range(len(rows)):
-                cell, some = load(own, q * STRIP, STRIP), weights[q, top : top + CHUNK]
-                part = _dot(cell, chunk, some, True) if capped else _dot(cell, chunk, some, False)
-                at = q * sums.shape[1] + f
-                store(sums, at, load(sums, at, STRIP) + part)
+            _copy_strip(cells, sizes, others[top : top + CHUNK], f, chunk, zero)
+            for group in range(len(factors)):
+                bits = marked.bits[group, top // TILE : (top + CHUNK) // TILE]
+                if _has_any(bits):
+                    cell, weights = (
+                        load(own, group * own.shape[1], zero),
+                        marked.weights[marked.lines[group], top:],
+                    )
+                    part = (
+                        _dot(cell, chunk, bits, weights, True)
+                        if capped
+                        else _dot(cell, chunk, bits, weights, False)
+                    )
+                    at = min(group, len(sums) - 1) * sums.shape[1] + f
+                    store(sums, at, load(sums, at, zero) + like(sums, part) * factors[group])
 
 
 @inline
-def _dot(own: Any, chunk: Any, weights: Any, capped: bool) -> Any:
-    """Three sums take turns, so that no addition waits for the one before."""
-    first = second = third = zeros(own, STRIP)
-    for at in range(0, len(weights) - 2, 3):
+def _has_any(bits: Indices) -> bool:
+    union = 0
+    for word in bits:
         keep_rolled()
-        first += _term(own, chunk, weights, at, capped)
-        second += _term(own, chunk, weights, at + 1, capped)
-        third += _term(own, chunk, weights, at + 2, capped)
-    for at in range(len(weights) - len(weights) % 3, len(weights)):
-        keep_rolled()
-        first += _term(own, chunk, weights, at, capped)
-    return first + second + third
+        union |= word
+    return union != 0
 
 
 @inline
-def _term(own: Any, chunk: Any, weights: Any, at: int, capped: bool) -> Any:
+def _dot(own: Any, chunk: Any, bits: Indices, weights: Any, capped: bool) -> Any:
     """Numbers never differ by more than 1, which saves a quarter of the work."""
-    other = load(chunk, at * STRIP, STRIP)
-    return (plain_difference(own, other) if capped else abs(own - other)) * weights[uintp(at)]
+    total = zeros(own, own)
+    for tile in range(len(bits)):
+        keep_rolled()
+        run, left = zeros(own, own), bits[tile]
+        while left:
+            keep_rolled()
+            at, left = tile * TILE + lowest_bit(left), left & (left - 1)
+            other = load(chunk, at * WIDE_STRIP, own)
+            run += (plain_difference(own, other) if capped else abs(own - other)) * weights[
+                uintp(at)
+            ]
+        total += run
+    return total

@@ -145,6 +145,11 @@ def turn_sideways(rows: Any, tiles: Any) -> None:
                 tile[c, lane] = rows[first + lane, c]
 
 
+def as_bits(flags: Any) -> Any:
+    """A word for each tile of points."""
+    return np.packbits(np.pad(flags, (0, -len(flags) % TILE)), bitorder="little").view(np.intp)
+
+
 @inline
 def lanes_between(first: int, start: int, stop: int) -> int:
     """Of the 64 points from `first`, a bit for each of those from `start` to `stop`."""

@@ -41,7 +41,7 @@ FORCED = {
     ],
     "scan": [(screen, "MOST_FEATURES", 0)],
     "screen": [(screen, "FEWEST_POOL_POINTS", 0), (screen, "FEWEST_STEPS", 0)],
-    "stretches": [(dense, "STRETCH_PAIRS", 3), (dense, "CACHED_BYTES", 0)],
+    "batches": [(search, "CACHED_DISTANCES", 0)],
     "bytes": [(dense, "FEWEST_BYTE_CELLS", 0)],
     "bits": [(coding, "FEWEST_PACKED_FEATURES", 1)],
     "chunks": [(nearest, "CHUNK_TILES", 1), (screen, "CHUNK_TILES", 1)],

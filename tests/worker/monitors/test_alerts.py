@@ -130,7 +130,7 @@ def test_a_check_that_kills_its_worker_counts_as_a_failure(watch, redis):
     backend.work.claim(id, "token")
     for _ in range(2):  # the first sweep after a gap takes nothing away
         redis.zadd(keys.LEASES, {id: 0})
-        backend.database.run("reclaim", max_attempts=1, error="The worker died.")
+        backend.database.run("reclaim_lapsed", max_attempts=1, error="The worker died.")
     assert monitor.perform(id).status == "failed"
     assert monitor.alerts()[0].message == "1 check in a row failed. The worker died."
 
