@@ -47,7 +47,7 @@ class NearestSearch(Search):
         self.seconds_per_row = cost.nearest_seconds(*shape)
         self.most_block_rows = max(1, min(MOST_BLOCK_ROWS, BLOCK_PAIRS // (shape[2] * shape[3])))
         self.index: Screen | Tree | None = None
-        seconds = cost.scan_seconds(*shape[:2]) * space.slowness
+        seconds = cost.scan_seconds(*shape[:2]) * space.slowness + shape[2] * cost.SORTING_SECONDS
         if isinstance(space, DenseSpace):
             if Screen.suits(space, len(rank_weights), shape[0] / shape[2]):
                 seconds = self._try_screen(space, seconds, run)

@@ -18,13 +18,16 @@ from relief_core.engine.lanes import (
     any_at_most,
     bitmask,
     byte_differences,
+    interleaved,
     keep_apart,
     keep_rolled,
+    like,
     load,
     lowest_bit,
     set_bits,
+    smallest,
     store,
-    where,
+    summed,
     zeros,
 )
 from relief_core.engine.measuring import HALF, WORD, Exact, code_distances, insert
@@ -38,8 +41,10 @@ MOST_CHANNELS = 64
 FEWEST_POINTS_PER_PATTERN = 256
 # A row visits its nearest leaf, the rest of that branch, and then the branches within these
 # shares of its reach, so that the reach shrinks early.
-WAVES = (0.0, 0.0, 0.25, 0.5, 1.0)
+WAVES = (0.0, 0.0, 0.1, 1.0)
 ABOVE_ALL_CODES = 2**20
+FEWEST_IN_PARTY = 8
+_INT32 = np.zeros(1, np.int32)
 
 
 class _Queries(NamedTuple):
@@ -49,6 +54,8 @@ class _Queries(NamedTuple):
     cells: Floats
     # Words whose bytes are set where the channel is known.
     known: Any
+    # Complete rows from one leaf are a party, and share a number.
+    parties: Indices
     n_channels: int
     first_group: int
     # [branch, row]: the distance to the box, and NaN once visited. The least is the row's home.
@@ -63,15 +70,30 @@ class _Queries(NamedTuple):
 
 class _Visit(NamedTuple):
     """The rows that visit a branch: the leaves that each wants, the most by which a point's codes
-    may differ from its own, its distance to the box, and its codes as bytes and as words."""
+    may differ from its own, what that is at a reach of 0, and its codes as bytes and as words."""
 
     queries: Indices
-    leaves: Indices
+    # [byte, visitor]
+    leaves: Any
     allowed: Indices
-    outside: Floats
+    spare: Floats
     codes: Any
     words: Any
     known: Any
+    # Of the party at hand: its box as bytes and as words, and what `_to_leaves` adds for each leaf.
+    box_codes: Any
+    box: Any
+    floors: Any
+
+    @classmethod
+    def empty(cls, n_rows: int, n_words: int) -> Self:
+        (queries, allowed), leaves = (
+            np.zeros((2, n_rows + 1), np.intp),
+            np.zeros((WORD, n_rows + TILE), np.uint8),
+        )
+        words, known, box = (np.zeros((count, n_words), np.uint64) for count in (n_rows, n_rows, 2))
+        by_row = queries, leaves, allowed, np.zeros(n_rows), words.view(np.uint8), words, known
+        return cls(*by_row, box.view(np.uint8), box, np.zeros(TILE, np.uint64))
 
 
 class Tree:
@@ -114,27 +136,47 @@ class Tree:
             halves = geometry.weight * ~space.features.categorical / 2
             least = (np.isnan(space.dense(rows)) * halves).sum(axis=1)
         width, exact = self.embed.n_channels, Exact.of(space, self.points)
-        (queries, leaves, allowed), words = np.zeros((3, len(rows) + TILE), np.intp), known.copy()
-        visit = _Visit(queries, leaves, allowed, 0 * least, words.view(np.uint8), words, 0 * known)
+        visit, parties = _Visit.empty(*known.shape), self._parties(rows, cells)
         for pool, (first, stop) in enumerate(zip(self.pools, self.pools[1:], strict=False)):
-            outside = np.tile(least, (stop - first, 1))
-            _add_box_distances(self.branches.boxes[first:stop], cells.T[:width].copy(), outside)
+            outside, homes = np.empty((stop - first, len(rows))), np.zeros(len(rows), np.intp)
+            _to_boxes(self.branches.boxes[first:stop], cells, least, outside, homes)
             nearest, reaches = np.full((len(rows), count + 1), np.inf), np.full(len(rows), np.inf)
-            state = width, pool * len(rows), outside, outside.argmin(axis=0), nearest, reaches, work
-            _search(self.branches, first, _Queries(rows, cells, known, *state), visit, exact, found)
+            state = width, pool * len(rows), outside, homes, nearest, reaches, work
+            _search(
+                self.branches,
+                first,
+                _Queries(rows, cells, known, parties, *state),
+                visit,
+                exact,
+                found,
+            )
             if found.filled[0] < 0:
                 raise TooManyTies
         return work
 
+    def _parties(self, rows: Indices, cells: Floats) -> Indices:
+        points, starts = self.points.point_of[rows], self.branches.starts
+        leaf_starts = points - (points - starts[starts.searchsorted(points, "right") - 1]) % TILE
+        return np.where(np.isnan(cells).any(axis=1), ~np.arange(len(rows)), leaf_starts)
+
 
 @kernel
-def _add_box_distances(boxes: Floats, channels: Floats, out: Floats) -> None:
-    for branch in range(len(out)):
-        for c in range(len(channels)):
-            low, high = boxes[branch, 0, c], boxes[branch, 1, c]
-            for q in range(out.shape[1]):
-                outside = max(low - channels[c, q], channels[c, q] - high)
-                out[branch, q] += where(outside > 0, outside, 0.0)
+def _to_boxes(boxes: Floats, cells: Floats, least: Floats, out: Floats, homes: Indices) -> None:
+    width, closest = cells.shape[1], np.full(len(cells), np.inf)
+    for b in range(len(out)):
+        for q in range(len(cells)):
+            total = zero = zeros(cells, WORD)
+            for c in range(0, width, WORD):
+                keep_rolled()
+                own = load(cells, q * width + c, WORD)
+                low, high = (
+                    load(boxes, 2 * b * width + c, WORD),
+                    load(boxes, (2 * b + 1) * width + c, WORD),
+                )
+                total += max(zero, max(low - own, own - high))
+            out[b, q] = distance = least[q] + summed(total)
+            if distance < closest[q]:
+                closest[q], homes[q] = distance, b
 
 
 @kernel
@@ -148,6 +190,7 @@ def _search(
 ) -> None:
     outside, n_rows = queries.outside, len(queries.rows)
     first_leaves, to_leaves = np.empty(n_rows, np.intp), np.empty(TILE, np.uint64)
+    is_complete = not (exact.geometry.skips_missing or exact.geometry.guesses_missing)
     for wave in range(len(WAVES)):
         for b in range(len(outside)):
             branch, count = first_branch + b, 0
@@ -157,20 +200,26 @@ def _search(
                 visit.queries[uintp(count)], count = q, count + is_due
             n_leaves, wanted = branches.first_tiles[branch + 1] - branches.first_tiles[branch], 0
             for v in range(count):
+                _arrive(branches, branch, queries, visit, v, outside[b, visit.queries[v]])
+            party_end, corners = 0, branches.leaves[branch]
+            for v in range(count):
                 q = visit.queries[v]
-                visit.outside[v], twice = (
-                    outside[b, q],
-                    _arrive(branches, branch, queries, visit, v),
-                )
-                _allow(visit, v, queries.reaches[q], branches.scales[branch], queries.n_channels)
+                if v == party_end:
+                    party_end = _meet_party(branches, branch, queries, visit, v, count)
                 if wave == 0:
-                    store(to_leaves, 0, twice)
+                    for half in range(0, TILE, HALF):
+                        keep_rolled()
+                        store(to_leaves, half, _to_leaves(corners, half, visit, v, False))
                     leaves = first_leaves[q] = 1 << _position_of_least(to_leaves[:n_leaves])
                 else:
-                    leaves = bitmask(twice <= 2 * visit.allowed[v]) & lanes_between(0, 0, n_leaves)
+                    leaves = _near_leaves(corners, visit, v, is_complete) & lanes_between(
+                        0, 0, n_leaves
+                    )
                     leaves &= ~first_leaves[q] if wave == 1 else -1
                     outside[b, q] = np.nan
-                visit.leaves[v], wanted = leaves, wanted | leaves
+                for byte in range(WORD):
+                    visit.leaves[byte, v] = leaves >> 8 * byte
+                wanted |= leaves
                 queries.work[0] += 1
                 queries.work[1] += set_bits(leaves)
             while wanted:
@@ -190,33 +239,103 @@ def _position_of_least(values: Any) -> int:
 
 
 @inline
-def _allow(visit: _Visit, v: int, reach: float, scale: float, n_channels: int) -> None:
-    """Rounding moved each channel's difference by less than one code."""
-    allowed = (reach - visit.outside[v]) * scale + n_channels + 0.5
-    visit.allowed[v] = int(max(min(allowed, ABOVE_ALL_CODES), 0.0))
+def _allow(visit: _Visit, v: int, reach: float, scale: float) -> None:
+    visit.allowed[v] = int(max(min(reach * scale + visit.spare[v], ABOVE_ALL_CODES), 0.0))
 
 
 @inline
-def _arrive(branches: Branches, branch: int, queries: _Queries, visit: _Visit, v: int) -> Any:
-    """Codes a row for a branch. Returns twice its codes' distance to each leaf's box, which is
-    |a - low| + |a - high| - (high - low)."""
-    q, n_words, total = visit.queries[v], visit.words.shape[1], zeros(visit.words, TILE)
+def _arrive(
+    branches: Branches, branch: int, queries: _Queries, visit: _Visit, v: int, outside: float
+) -> None:
+    """Codes a row for a branch. Rounding moved each of a point's codes by at most a half."""
+    q, n_words, scale = visit.queries[v], visit.words.shape[1], branches.scales[branch]
+    rounding = zeros(queries.cells, WORD)
     for w in range(n_words):
         keep_rolled()
-        lower, upper = 2 * branch * n_words + w, (2 * branch + 1) * n_words + w
-        low, high = (
-            load(branches.spans, lower * WORD, WORD),
-            load(branches.spans, upper * WORD, WORD),
-        )
+        low = load(branches.spans, (2 * branch * n_words + w) * WORD, WORD)
+        high = load(branches.spans, ((2 * branch + 1) * n_words + w) * WORD, WORD)
         cells = min(high, max(low, load(queries.cells, (q * n_words + w) * WORD, WORD)))
-        store(visit.codes, (v * n_words + w) * WORD, (cells - low) * branches.scales[branch])
-        visit.known[v, w] = known = queries.known[q, w]
-        visit.words[v, w] = word = visit.words[v, w] & known
-        lows = load(branches.leaves, lower * TILE, TILE) & known
-        highs = load(branches.leaves, upper * TILE, TILE) & known
-        total += byte_differences(lows, word) + byte_differences(highs, word)
-        total -= byte_differences(lows, highs)
-    return total
+        codes = like(_INT32, (cells - low) * scale + 0.5)
+        rounding += abs((cells - low) * scale - like(queries.cells, codes))
+        store(visit.codes, (v * n_words + w) * WORD, codes)
+        visit.known[v, w] = queries.known[q, w]
+        visit.words[v, w] &= queries.known[q, w]
+    visit.spare[v] = (queries.n_channels + 0.01) / 2 + summed(rounding) - outside * scale
+    _allow(visit, v, queries.reaches[q], scale)
+
+
+@inline
+def _to_leaves(corners: Any, half: int, visit: _Visit, v: int, is_complete: bool) -> Any:
+    """Twice a bound on a row's code distance to the points of half the leaves. Twice the way to a
+    box is |a - low| + |a - high| - (high - low), of which `floors` holds the last term."""
+    words, known = visit.words[v], visit.known[v]
+    total = load(visit.floors, half, HALF) + code_distances(
+        corners, half, words, known, is_complete
+    )
+    return total + code_distances(corners, len(words) * TILE + half, words, known, is_complete)
+
+
+@inline
+def _near_leaves(corners: Any, visit: _Visit, v: int, is_complete: bool) -> int:
+    leaves = 0
+    for half in range(0, TILE, HALF):
+        keep_rolled()
+        if is_complete:
+            twice = _to_leaves(corners, half, visit, v, True)
+        else:
+            twice = _to_leaves(corners, half, visit, v, False)
+        leaves |= bitmask(like(_INT32, twice) <= 2 * visit.allowed[v]) << half
+    return leaves
+
+
+@helper
+def _meet_party(
+    branches: Branches, branch: int, queries: _Queries, visit: _Visit, first: int, count: int
+) -> int:
+    """Sets the `floors` for the party from `first`, and returns where it ends.
+
+    In many dimensions a box is mostly empty corners. The way from the party's box to a leaf's
+    nearest point, less the gap between the boxes, lies inside the leaf and adds to every distance.
+    """
+    keep_apart()
+    stop, party = first, queries.parties[visit.queries[first]]
+    while stop < count and queries.parties[visit.queries[stop]] == party:
+        stop += 1
+    corners, n_words = branches.leaves[branch], visit.words.shape[1]
+    if stop - first < FEWEST_IN_PARTY:
+        floors = zeros(visit.floors, TILE)
+        for w in range(n_words):
+            keep_rolled()
+            lows, highs = load(corners, w * TILE, TILE), load(corners, (n_words + w) * TILE, TILE)
+            floors -= byte_differences(lows & visit.known[first, w], highs & visit.known[first, w])
+        store(visit.floors, 0, floors)
+        return stop
+
+    for w in range(n_words):
+        keep_rolled()
+        low = high = load(visit.codes, (first * n_words + w) * WORD, WORD)
+        for v in range(first + 1, stop):
+            codes = load(visit.codes, (v * n_words + w) * WORD, WORD)
+            low, high = min(low, codes), max(high, codes)
+        store(visit.box_codes, w * WORD, low)
+        store(visit.box_codes, (n_words + w) * WORD, high)
+    lowest, highest = visit.box[0], visit.box[1]
+    tiles = branches.tiles[branches.first_tiles[branch] : branches.first_tiles[branch + 1]]
+    for half in range(0, TILE, HALF):
+        keep_rolled()
+        # Twice the gap, and the sides of both boxes.
+        across = code_distances(corners, half, highest, highest, True)
+        across += code_distances(corners, n_words * TILE + half, lowest, lowest, True)
+        store(visit.floors, half, zeros(across, HALF) - across)
+    for leaf in range(len(tiles)):
+        least = ABOVE_ALL_CODES
+        for at in range(leaf * n_words * TILE, leaf * n_words * TILE + TILE, HALF):
+            keep_rolled()
+            total = code_distances(tiles, at, lowest, lowest, True)
+            total += code_distances(tiles, at, highest, highest, True)
+            least = min(least, int(smallest(interleaved(total))))
+        visit.floors[leaf] += uintp(least)
+    return stop
 
 
 @inline
@@ -235,7 +354,7 @@ def _read_leaf(
     start, stop = branches.starts[branch] + leaf * TILE, branches.starts[branch + 1]
     is_complete = not (geometry.skips_missing or geometry.guesses_missing)
     for first in range(0, count, TILE):
-        wanting = bitmask(load(visit.leaves, first, TILE) & (1 << leaf) != 0)
+        wanting = bitmask(load(visit.leaves[leaf // 8], first, TILE) & (1 << leaf % 8) != 0)
         wanting &= lanes_between(first, 0, count)
         words, known, allowed = visit.words[first:], visit.known[first:], visit.allowed[first:]
         for half in range(0, TILE if wanting else 0, HALF):
@@ -245,7 +364,7 @@ def _read_leaf(
                 total = code_distances(tile, half, visit.words[v], visit.known[v], False)
                 near = bitmask(total <= visit.allowed[v]) & lanes_between(start + half, 0, stop)
                 reach = _measure(queries, visit.queries[v], start + half, near, exact, found)
-                _allow(visit, v, reach, branches.scales[branch], queries.n_channels)
+                _allow(visit, v, reach, branches.scales[branch])
 
 
 @helper

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 # Rough rates of one core. They choose queues, shard sizes and refusals, never an answer.
 SECONDS_PER_CELL = 8e-9
+# Picking and sorting one row's candidates in one pool, after a scan.
+SORTING_SECONDS = 1e-6
 
 SHARD_SECONDS = 2.0
 WORKING_BYTES = 300_000_000
@@ -25,13 +27,13 @@ def scan_seconds(n_rows: float, n_features: float) -> float:
 
 def screen_seconds(n_rows: float, n_features: float, points: float) -> float:
     """Screening every row by its byte codes, and measuring so many points."""
-    return (n_rows * (n_features + 16) * 0.0055 + points * (10 + n_features / 5)) * 1e-9
+    return (n_rows * (n_features + 19) * 0.008 + points * (30 + n_features / 4)) * 1e-9
 
 
 def tree_seconds(n_features: float, branches: float, leaves: float, points: float) -> float:
     """From a tree's counts of one row's work."""
     words = 1 + n_features / 8
-    return (branches * 20 * words + leaves * 3.5 * words + points * (25 + 5 * words)) * 1e-9
+    return (branches * 30 * words + leaves * 3.5 * words + points * (25 + 5 * words)) * 1e-9
 
 
 def tree_may_help(n_rows: int, n_features: float, n_pools: int) -> bool:
@@ -46,7 +48,7 @@ def nearest_seconds(n_rows: int, n_features: float, n_pools: int, n_neighbours: 
         # As for normal features. Related ones leave fewer leaves to read.
         leaves = min(pool / 64, 0.1 * 1.75**n_features * pool**0.3)
         search = min(search, tree_seconds(n_features, leaves / 20, leaves, 8 * neighbours))
-    return float(n_pools * (search + 7e-7 + neighbours * (n_features + 200) * 2e-10))
+    return float(n_pools * (search + SORTING_SECONDS + neighbours * (n_features + 200) * 2e-10))
 
 
 def radius_seconds(n_rows: int, n_features: float) -> float:
