@@ -30,6 +30,7 @@ SCANS = {
     tiles.mismatches: (np.uint16, np.int32, np.float64),
     tiles.squares: (np.float32, np.float64),
     tiles.known_squares: (np.float32, np.float64),
+    tiles.products: (np.float32, np.float64),
     tiles.differing_bits: (np.uint64,),
     tiles.common_bits: (np.uint64,),
     tiles.known_differing_bits: (np.uint64,),
@@ -66,14 +67,15 @@ def warm_up() -> None:
         for algorithm in ALGORITHMS[: 1 if table.n_rows > 1_000 else None]:
             body = {"target": "y", "algorithm": algorithm | {"sample": 8}}
             weigh(table, ScoreRequest.model_validate(body), run)
-    for table, metric in product((untidy, tidy, few_valued), ("manhattan", "euclidean")):
+    for table, metric in product((untidy, tidy, few_valued), ("manhattan", "euclidean", "cosine")):
         body = {
             "target": "y",
             "algorithm": {"name": "relief", "metric": metric, "scaling": "zscore"},
         }
         space = weigh(table, ScoreRequest.model_validate(body), run).prepared.space
         for precision in (sections.COARSE, sections.FINE, sections.EXACT):
-            code_points(space, np.arange(1), precision, run)
+            if coding := code_points(space, np.arange(1), precision, run):
+                coding.distances(np.arange(1))
         space.distances(np.arange(1), np.arange(1))
     score(labelled(random.normal(size=(40, 20))), ScoreRequest(target="y"), run)  # Many pairs.
     levelled = labelled(random.integers(6, size=(60, 2)))

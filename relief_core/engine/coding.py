@@ -10,7 +10,7 @@ import numpy as np
 from relief_core.data.table import Flags, Floats, Indices
 from relief_core.engine import sections
 from relief_core.engine.dense import DenseSpace
-from relief_core.engine.difference import COSINE, EUCLIDEAN, MANHATTAN, NOTHING
+from relief_core.engine.difference import COSINE, EUCLIDEAN, MANHATTAN, NOTHING, distance_from
 from relief_core.engine.lanes import aligned, where
 from relief_core.engine.sections import COARSE, EXACT, Precision, Section
 from relief_core.engine.space import Space
@@ -32,6 +32,8 @@ class _Sum:
 
     sections: list[Section]
     by_row: Floats
+    # The root of their product divides it, as a cosine's two lengths do.
+    divisors: list["_Sum"] = field(default_factory=list)
     tiles: list[Any] = field(default_factory=list)
 
     def fill(self, rows: Indices, n_features: int, dtype: Any, run: Run) -> None:
@@ -50,13 +52,20 @@ class _Sum:
                 turn_sideways(codes, tiles[first:].reshape(n_tiles - first, -1, TILE))
 
         run.each(fill_some, range(0, n_tiles, step))
+        for divisor in self.divisors:
+            divisor.fill(rows, n_features, dtype, run)
 
     def measure(self, rows: Indices, tiles: slice, out: Any) -> None:
         start = self.by_row[rows], self.by_point[tiles.start * TILE :]
         for section, codes in zip(self.sections, self.tiles, strict=True):
-            queries = section.encode(rows)
+            queries = (section.encode_target or section.encode)(rows)
             section.scan(codes[tiles], queries, section.weights, section.scale, start, out)
             start = start[0][:0], start[1]
+        if self.divisors:
+            squares = aligned((2, *out.shape), out.dtype)
+            for divisor, part in zip(self.divisors, squares, strict=True):
+                divisor.measure(rows, tiles, part)
+            _to_angles(out.reshape(-1), *squares.reshape(2, -1))
 
 
 class Coding:
@@ -72,7 +81,7 @@ class Coding:
         narrow = rounds and width <= MOST_FLOAT32_FEATURES and not types & {"int32", "float64"}
         self.dtype = np.dtype(np.float32 if narrow else np.float64)
         self.known, least_known = None, width
-        if geometry.skips_missing:
+        if geometry.skips_missing and not total.divisors:
             incomplete, share = np.flatnonzero(space.features.incomplete), geometry.share[0]
             complete = np.full(space.n_rows, (width - len(incomplete)) * share / 2)
             self.known = _Sum([sections.both_known(space, incomplete, share)], complete)
@@ -84,6 +93,8 @@ class Coding:
         additions = has_floats * COARSE.run
         additions += narrow * (4 + sum(len(each.weights) for each in total.sections))
         error = 2 * additions * FLOAT32_ERROR * float(geometry.unit.max())
+        if total.divisors:
+            error = 3 * additions * FLOAT32_ERROR  # Each sum's error is relative to the lengths.
         error += sum(each.error(least_known) for each in total.sections)
         self.slack = error * width / least_known
         total.fill(rows, space.n_features, self.dtype, run)
@@ -119,7 +130,7 @@ def code_points(space: Space, rows: Indices, precision: Precision, run: Run) -> 
     if not isinstance(space, DenseSpace):
         return None
     geometry = space.geometry
-    if geometry.skips_missing and np.ptp(geometry.share):
+    if geometry.skips_missing and geometry.metric != COSINE and np.ptp(geometry.share):
         return None
     total = _TOTALS[geometry.metric](space, precision)
     return Coding(space, rows, total, run) if total else None
@@ -175,12 +186,17 @@ def _euclidean(space: DenseSpace, precision: Precision) -> _Sum | None:
     return _Sum(found, np.zeros(space.n_rows))
 
 
-def _cosine(space: DenseSpace, precision: Precision) -> _Sum | None:
-    """Half the squared distance between rows of length 1. A row of no length is 1 from all."""
+def _cosine(space: DenseSpace, precision: Precision) -> _Sum:
+    """If complete, half the squared distance between rows of length 1.
+
+    A row of no length is 1 from all.
+    """
     geometry = space.geometry
-    if space.features.incomplete.any():
-        return None
     weights, features = geometry.share * geometry.unit**2, np.arange(space.n_features)
+    if geometry.skips_missing:
+        none = np.zeros(space.n_rows)
+        products, *divisors = sections.cosine_sums(space, weights, precision.distances)
+        return _Sum([products], none, [_Sum([divisor], none) for divisor in divisors])
     squared = _row_sums(space, lambda cells: (cells - geometry.centre) ** 2, weights)
     lengths = np.where(squared < NOTHING, np.inf, np.sqrt(2 * squared))
     found = sections.squares(space, features, weights, lengths, precision.distances)
@@ -206,3 +222,9 @@ def _divide(totals: Any, shares: Any) -> None:
     one = totals.dtype.type(1)
     for at in range(len(totals)):
         totals[at] = where(shares[at] > 0, totals[at] / shares[at], one)
+
+
+@kernel
+def _to_angles(products: Any, first: Any, second: Any) -> None:
+    for at in range(len(products)):
+        products[at] = distance_from(products[at], first[at], second[at], COSINE)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -50,6 +50,8 @@ class Section:
     scale: float
     # How many features are rounded, and the most that one of them is off by.
     rounding: tuple[int, float] = (0, 0.0)
+    # How target rows are coded, if not as the points are.
+    encode_target: Callable[[Indices], Any] | None = None
 
     def error(self, n_known: int) -> float:
         """The most that it is off by, over this many features."""
@@ -138,6 +140,22 @@ def squares(
     )
     scan = tiles.known_squares if space.geometry.skips_missing else tiles.squares
     return _section(scan, space, channels, precision, 1.0, weights=weights, lengths=lengths)
+
+
+def cosine_sums(space: DenseSpace, weights: Floats, dtype: Any) -> list[Section]:
+    """The sums of weight x ab, aa and bb, measured from the centre, where both are known."""
+    features, factor = np.arange(space.n_features), np.sqrt(weights)
+    none, precision = np.zeros(len(features)), Precision(dtype, dtype, COARSE.run)
+    values, known = (
+        _section(tiles.products, space, _Channels(features, *line, none), precision, 1.0)
+        for line in [(factor, -space.features.centre * factor), (none, none + 1)]
+    )
+    squared = replace(values, encode=lambda rows: np.square(values.encode(rows)))
+    return [
+        values,
+        replace(known, encode_target=squared.encode),
+        replace(squared, encode_target=known.encode),
+    ]
 
 
 def genotypes(space: DenseSpace, features: Indices, weight: float) -> Section:

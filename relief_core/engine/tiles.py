@@ -102,6 +102,14 @@ def known_squares(tiles: Any, at: int, query: Any, weights: Any, zero: Any) -> A
 
 
 @_scan
+def products(tiles: Any, at: int, query: Any, weights: Any, total: Any) -> Any:
+    for c in range(len(query) - 1):
+        keep_rolled()
+        total += load(tiles, at + c * TILE, total) * query[uintp(c)]
+    return total
+
+
+@_scan
 def differing_bits(tiles: Any, at: int, query: Any, weights: Any, total: Any) -> Any:
     for c in range(len(query) - 1):
         keep_rolled()

@@ -19,6 +19,7 @@ ALGORITHMS = [
     {"name": "relieff"},
     {"name": "murelief"},
     {"name": "rrelieff", "metric": "euclidean"},
+    {"name": "relieff", "metric": "cosine"},
     {"name": "swrfstar", "missing": "weka"},
     {"name": "multisurf", "scaling": "zscore"},
     {"name": "iterative", "max_iter": 2, "scaling": "quantile"},
