@@ -47,7 +47,7 @@ OPTIONS = {
 # Rows x rows x features, which keeps a clean case's weights to about a tenth of a second.
 DIFFERENCES = {"relieff": 3e9, "rrelieff": 3e9, "binned_relieff": 2e9, "multisurf": 1e9}
 MOST_CELLS = 1_000_000
-LISTED = 8
+LISTED = 10
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,14 @@ from relief_core.job.request import WeighRequest
 from relief_core.preparation.outliers import clip_target
 from relief_core.preparation.scaling import cell_bytes
 from relief_core.preparation.target import Target, read_target
-from relief_core.runtime.cost import SECONDS_PER_CELL, SHARD_SECONDS, WORKING_BYTES, Cost
+from relief_core.runtime.cost import (
+    SECONDS_PER_CELL,
+    SECONDS_PER_COLUMN,
+    SECONDS_PER_RANKED_CELL,
+    SHARD_SECONDS,
+    WORKING_BYTES,
+    Cost,
+)
 
 MOST_COVARIATES = 100
 ROWS_PER_COVARIATE = 5
@@ -43,8 +50,12 @@ class Plan:
         table, width = self.table, len(self.candidates)
         cells = int(table.values.size) * width // len(table.names)
         seconds = self.algorithm.seconds(self.target, max(1, cells // table.n_rows))
+        seconds *= 1 if self.algorithm.metric == "manhattan" else 2
+        per_cell = (
+            SECONDS_PER_RANKED_CELL if self.algorithm.scaling == "quantile" else SECONDS_PER_CELL
+        )
         return Cost(
-            seconds=seconds + table.n_rows * width * SECONDS_PER_CELL,
+            seconds=seconds + cells * per_cell + width * SECONDS_PER_COLUMN,
             bytes=3 * cell_bytes(table, self.candidates, self.algorithm) * cells + WORKING_BYTES,
             shareable=seconds > 2 * SHARD_SECONDS,
         )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 # Rough rates of one core. They choose queues, shard sizes and refusals, never an answer.
-SECONDS_PER_CELL = 8e-9
+SECONDS_PER_CELL, SECONDS_PER_RANKED_CELL, SECONDS_PER_COLUMN = 8e-9, 6e-8, 6e-6
 # Picking and sorting one row's candidates in one pool, after a scan.
 SORTING_SECONDS = 1e-6
 
