@@ -21,6 +21,7 @@ from relief_core.drift.shifted import ShiftTest
 from relief_core.drift.units import Units, cut_units, window_clusters
 from relief_core.errors import InputError
 from relief_core.job.steps import weigh
+from relief_core.runtime.algebra import serial_algebra
 from relief_core.runtime.run import Run
 from relief_core.stats.dependence import find_dependence
 
@@ -96,6 +97,7 @@ class Battery:
         return self.columns.deviation(kind, self.pool.names.index(feature))
 
 
+@serial_algebra()
 def run_battery(reference: Reference, window: Table, options: DriftOptions, run: Run) -> Battery:
     models, pool = reference.models, reference.pool(window)
     assert models is not None

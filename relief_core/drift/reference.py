@@ -21,6 +21,7 @@ from relief_core.job.request import WeighRequest
 from relief_core.job.steps import weigh
 from relief_core.preparation.missing_codes import find_codes
 from relief_core.preparation.prepared import Prepared
+from relief_core.runtime.algebra import serial_algebra
 from relief_core.runtime.run import Run
 from relief_core.stats.dependence import find_dependence
 
@@ -57,6 +58,7 @@ class Reference:
     models: Models | None = None
 
     @classmethod
+    @serial_algebra()
     def fit(
         cls, baseline: Table, request: WeighRequest, options: DriftOptions, run: Run
     ) -> "Reference":
