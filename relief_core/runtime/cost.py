@@ -48,7 +48,8 @@ def nearest_seconds(n_rows: int, n_features: float, n_pools: int, n_neighbours: 
         # As for normal features. Related ones leave fewer leaves to read.
         leaves = min(pool / 64, 0.1 * 1.75**n_features * pool**0.3)
         search = min(search, tree_seconds(n_features, leaves / 20, leaves, 8 * neighbours))
-    return float(n_pools * (search + SORTING_SECONDS + neighbours * (n_features + 200) * 2e-10))
+    sorting = SORTING_SECONDS * min(pool / 100, 1)
+    return float(n_pools * (search + sorting + neighbours * (n_features + 200) * 2e-10))
 
 
 def radius_seconds(n_rows: int, n_features: float) -> float:
