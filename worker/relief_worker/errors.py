@@ -39,10 +39,11 @@ class Damaged(Conflict):
 
     @classmethod
     def of(cls, file: str, how: str = "damaged") -> "Damaged":
-        return cls(
-            f"The stored file '{file}' is {how}. Restore it from a backup, or delete "
-            f"'{file.partition('/')[0]}' and make it again."
-        )
+        owner = file.partition("/")[0]
+        cure = f"delete '{owner}' and make it again"
+        if owner.startswith("monitor_"):  # whose history would go with it
+            cure = "discard the monitor's batches or replace its baseline, whichever it belongs to"
+        return cls(f"The stored file '{file}' is {how}. Restore it from a backup, or {cure}.")
 
 
 class Unavailable(Exception):

@@ -88,6 +88,17 @@ def test_the_batch_that_keeps_failing_is_set_aside_and_can_be_restored(watch, mo
     assert monitor.alerts()[0].closed_because == "restored"
 
 
+def test_a_damaged_batch_is_set_aside_and_the_monitor_is_spared(watch):
+    monitor = watch(alert_after=100)
+    damaged = monitor.push(rows(1))
+    monitor.backend.files.bucket.path(f"{monitor.id}/{damaged.id}").write_bytes(b"cut")
+    monitor.push(rows(2))
+    assert [monitor.check().verdict for _ in range(4)] == [None, None, None, "stable"]
+    (alert,) = monitor.alerts()
+    assert f"'{monitor.id}/{damaged.id}' is damaged" in alert.message
+    assert "delete" not in alert.message
+
+
 def test_no_batch_is_blamed_for_a_source_that_fails(watch, site):
     monitor = watch(source_url=site.url("/rows", b"p,q\n1,2\n"))
     monitor.push(rows(1))

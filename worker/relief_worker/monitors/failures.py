@@ -83,6 +83,6 @@ def _set_aside(change: Change, check: Work) -> None:
     waited = f", with {counted(state.waiting.count, 'row')} that waited" if state.waiting else ""
     message = (
         f"Checks kept failing on '{first[0].id}', so it was set aside{waited}. {check.error} "
-        f"POST /v1/monitors/{record.id}/batches/restore tries it again."
+        "Restore the monitor's batches to try it again."
     )
     change.open_alert("batch_set_aside", check.id, message)
