@@ -93,14 +93,18 @@ def _less_a_step(space: Space, distances: Floats) -> Floats:
 
 def _link(space: Space, radius: float, run: Run) -> Indices:
     """The connected groups, where each row is linked to its nearest few within the radius."""
-    n_rows, links = space.n_rows, []
+    n_rows, links, lots = space.n_rows, [], space.fingerprints / 2.0**64
     search = NearestSearch(space, np.zeros(n_rows, np.intp), np.ones(LINKS), run.part(0, 0))
 
     def collect(rows: Indices, shares: Floats) -> Floats:
         found = search.pairs(rows)
+        # Thousands may tie, as where most cells are 0 or missing. A few join the group as well.
+        sizes = np.diff(found.starts)
+        kept = lots[found.neighbours] * sizes.repeat(sizes) <= NEIGHBOURS
         for first in range(0, len(rows), BLOCK_ROWS):
             block = rows[first : first + BLOCK_ROWS]
-            others = found.neighbours[found.starts[first] : found.starts[first + len(block)]]
+            listed = slice(found.starts[first], found.starts[first + len(block)])
+            others = np.unique(found.neighbours[listed][kept[listed]])
             own, other = np.nonzero(space.distances(block, others) <= radius)
             links.append((block[own], others[other]))
         return np.zeros(())
