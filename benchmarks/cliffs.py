@@ -139,7 +139,8 @@ def ratios(time, case, client):
         peer = ALGORITHMS[case.name].__name__
         if peer in PEERS and not (case.missing or case.options or case.categorical):
             X, y = table(case.kind, case.shape, case.classes)
-            found["Our time, over the peer's"] = seconds / time(time.peer(peer).fit, X, y)
+            ours, theirs = (time(side(peer).fit, X, y) for side in (time.ours, time.peer))
+            found["Our time, over the peer's"] = ours / theirs
     return seconds, found
 
 
@@ -160,6 +161,7 @@ def main():
         if arguments.http:
             folder = Path(stack.enter_context(TemporaryDirectory(prefix="relief-")))
             client = stack.enter_context(stack.enter_context(Service(folder)).client())
+            through_http(client, time, Case("weights", "relieff", (2_000, 50)))  # loads the reader
         for number in range(arguments.cases):
             case = Case.draw(random, arguments.work[number % len(arguments.work)])
             seconds, found = ratios(time, case, client)
