@@ -5,6 +5,8 @@ of the baseline that is its own fold, so both sides are predicted from equally m
 """
 
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from scipy import sparse
 
 from relief_core.data.coding import rank_cells
 from relief_core.data.table import Floats, Indices, Table
-from relief_core.engine.candidates import TooManyTies
+from relief_core.engine.candidates import in_parts
 from relief_core.engine.dense import DenseSpace
 from relief_core.engine.nearest import NearestSearch
 from relief_core.runtime.run import Run
@@ -53,10 +55,7 @@ class StandInModel:
         search = NearestSearch(space, pools, np.ones(count), run.part(0, 0))
 
         def block_weights(block: Indices) -> Any:
-            try:
-                pairs = search.pairs(block)
-            except TooManyTies:
-                return sparse.vstack([block_weights(half) for half in np.array_split(block, 2)])
+            pairs = search.pairs(block)
             pool, line = np.divmod(np.arange(len(pairs.targets)), len(block))
             wanted = (pool < n_folds) & (pool != left_out[block][line])
             sizes = np.diff(pairs.starts)
@@ -67,7 +66,8 @@ class StandInModel:
 
         size = min(search.most_block_rows, -(-len(rows) // run.threads))
         blocks = [queries[at : at + size] for at in range(0, len(rows), size)]
-        return sparse.vstack(list(run.map(block_weights, blocks)), format="csr")
+        parts = run.map(partial(in_parts, block_weights), blocks)
+        return sparse.vstack(list(chain.from_iterable(parts)), format="csr")
 
     def _space(self, table: Table, rows: Indices) -> DenseSpace:
         cells = [

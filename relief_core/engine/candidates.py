@@ -1,7 +1,9 @@
 """Picks out, from rows of distances, the few points that may be among the nearest."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy import uintp
@@ -11,6 +13,8 @@ from relief_core.engine.lanes import aligned, bitmask, keep_rolled, load, lowest
 from relief_core.engine.tiles import TILE, lanes_between
 from relief_core.runtime.compiling import kernel
 
+Outcome = TypeVar("Outcome")
+
 NEIGHBOURS_PER_TILE = 16
 # Loaded from the right position, it is infinite in the lanes before, or after, a pool.
 _OUTSIDE = np.repeat(np.array([np.inf, 0, np.inf], np.float32), TILE)
@@ -18,6 +22,13 @@ _OUTSIDE = np.repeat(np.array([np.inf, 0, np.inf], np.float32), TILE)
 
 class TooManyTies(Exception):
     """A block's neighbours would not fit in memory, as when a blank row ties with every other."""
+
+
+def in_parts(work: Callable[[Indices], Outcome], block: Indices) -> list[Outcome]:
+    """`work` on the whole block or, while it meets too many ties, on each half."""
+    with suppress(TooManyTies):
+        return [work(block)]
+    return [outcome for half in np.array_split(block, 2) for outcome in in_parts(work, half)]
 
 
 class Candidates(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from relief_core.data.table import Floats, Indices
-from relief_core.engine.candidates import TooManyTies
+from relief_core.engine.candidates import in_parts
 from relief_core.engine.coding import Coding, code_points
 from relief_core.engine.points import Points, merge_rows
 from relief_core.engine.sections import Precision
@@ -85,11 +85,7 @@ class Search:
             shares = merged[rows]
 
         def add_block(block: Indices) -> Floats:
-            try:
-                return block_sum(rows[block], shares[block])
-            except TooManyTies:
-                middle = len(block) // 2
-            return add_block(block[:middle]) + add_block(block[middle:])
+            return sum(in_parts(lambda at: block_sum(rows[at], shares[at]), block), np.zeros(()))
 
         def add_up(start: int, stop: int, run: Run) -> Floats:
             # Rows whose points are close search the same memory. Shards are cut before this
