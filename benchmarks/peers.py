@@ -4,8 +4,13 @@ python -m benchmarks.peers [--one-thread] [--cells KIND ...] [--only PART ...]
 """
 
 import argparse
+import os
 import statistics
+import sys
 import warnings
+from subprocess import run
+from tempfile import TemporaryDirectory
+from timeit import timeit
 
 import numpy as np
 from scipy import sparse
@@ -155,6 +160,23 @@ def sparse_table(time, kinds):
     row("Sparse, 100 cells a row", SPARSE, mine, narrower, f"{mine / narrower:.2f} of the time")
 
 
+def first_fit(time, kinds):
+    """In a new process with no compiled code, imports included."""
+
+    def seconds(package):
+        code = (
+            f"import numpy as np, {package}\n"
+            "X = np.random.default_rng(0).normal(size=(569, 30))\n"
+            f"{package}.ReliefF(n_features_to_select=2).fit(X, X[:, 0] > 0)"
+        )
+        with TemporaryDirectory() as empty:
+            env = os.environ | {"NUMBA_CACHE_DIR": empty}
+            return timeit(lambda: run([sys.executable, "-c", code], env=env, check=True), number=1)
+
+    mine, theirs = seconds("relief_core"), seconds("fast_select")
+    row("ReliefF, the first fit", (569, 30), mine, theirs, f"{theirs / mine:.1f}x")
+
+
 def main():
     parts = (
         five_shapes,
@@ -164,6 +186,7 @@ def main():
         other_rules,
         with_the_test,
         sparse_table,
+        first_fit,
     )
     parts = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser(description=__doc__)

@@ -13,8 +13,10 @@ from functools import partial
 from pathlib import Path
 from threading import Event, Thread
 from typing import Any
+from zipfile import ZipFile
 
 import httpx
+import numpy as np
 import polars as pl
 import psutil
 
@@ -88,7 +90,7 @@ def warm(setup: Setup) -> Iterator[Row]:
 def run_job(client: httpx.Client, body: dict[str, Any], give_up: float) -> tuple[Any, float]:
     """The job, as it ended or stood when the time was up, and its seconds."""
     start = time.perf_counter()
-    job = submit(client, significance=False, **body)
+    job = submit(client, **{"significance": False} | body)
     while not job["finished_at"] and (left := start + give_up - time.perf_counter()) > 0:
         job = get_job(client, job, min(30, left))
         print(f"{job['progress']:.1%} after {time.perf_counter() - start:.0f} s", file=sys.stderr)
@@ -146,7 +148,7 @@ def watching(service: Process) -> Iterator[list[int]]:
 
 
 def through_http(
-    setup: Setup, path: Path, target: str, algorithm: dict[str, Any], what: str
+    setup: Setup, path: Path, target: str, algorithm: dict[str, Any], what: str, **fields: Any
 ) -> Iterator[Row]:
     with Service(setup.folder) as service, service.client() as client:
         start = time.perf_counter()
@@ -156,7 +158,7 @@ def through_http(
         what = f"{rows:,} x {width - 1:,}, {what}"
         yield Row(f"{what}: upload", f"{seconds:.1f} s, peak {max(sizes) / 1e6:,.0f} MB")
 
-        body = {"dataset_id": dataset["id"], "target": target, "algorithm": algorithm}
+        body = {"dataset_id": dataset["id"], "target": target, "algorithm": algorithm, **fields}
         with watching(service) as sizes:
             job, seconds = run_job(client, body, setup.give_up_seconds)
         if job["status"] == "succeeded":
@@ -187,6 +189,30 @@ def genotypes(setup: Setup) -> Iterator[Row]:
     return through_http(setup, path, "rs0", {"name": "multisurf"}, "`multisurf` on genotypes")
 
 
+def write_study(path: Path, samples: int, variants: int) -> Path:
+    """A zipped PLINK study of random genotypes, 1% of them missing."""
+    random = np.random.default_rng(0)
+    codes = np.array([0, 1, 2, 3], np.uint8).repeat([9, 1, 42, 48])
+    with ZipFile(path, "w") as study:
+        study.writestr("s.bim", "".join(f"1 rs{at} 0 {at + 1} A C\n" for at in range(variants)))
+        study.writestr(
+            "s.fam",
+            "".join(f"f{at} i{at} 0 0 1 {random.integers(1, 3)}\n" for at in range(samples)),
+        )
+        with study.open("s.bed", "w") as bed:
+            bed.write(b"\x6c\x1b\x01")
+            for _ in range(variants // 100):
+                calls = codes[random.integers(100, size=(4, 25 * samples), dtype=np.uint8)]
+                bed.write((calls[0] | calls[1] << 2 | calls[2] << 4 | calls[3] << 6).tobytes())
+    return path
+
+
+def plink(setup: Setup) -> Iterator[Row]:
+    path = write_study(setup.folder / "study.zip", 5_000, setup.size(500_000, 500))
+    what = "`relieff` on a PLINK study, with the test and pairs"
+    return through_http(setup, path, "PHENOTYPE", {"name": "relieff"}, what, significance=True)
+
+
 PARTS = {
     "warm": warm,
     "sharing": sharing,
@@ -194,6 +220,7 @@ PARTS = {
     "million": partial(tall, 1_000_000, None),
     "ten-million-sampled": partial(tall, 10_000_000, 100_000),
     "genotypes": genotypes,
+    "plink": plink,
     "ten-million-exact": partial(tall, 10_000_000, None),
 }
 
