@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
 
@@ -83,16 +84,15 @@ class Search:
             merged = np.bincount(firsts[rows], shares).astype(np.float64)
             rows = np.flatnonzero(merged)
             shares = merged[rows]
+        # Rows whose points are close search the same memory, so they share a block and a shard.
+        order = self.points.point_of[rows].argsort(kind="stable")
 
         def add_block(block: Indices) -> Floats:
             return sum(in_parts(lambda at: block_sum(rows[at], shares[at]), block), np.zeros(()))
 
         def add_up(start: int, stop: int, run: Run) -> Floats:
-            # Rows whose points are close search the same memory. Shards are cut before this
-            # sort, since another processor's rounding may give another order.
-            order = start + self.points.point_of[rows[start:stop]].argsort()
-            size = self._block_rows(len(order), run.threads)
-            blocks = [order[at : at + size] for at in range(0, len(order), size)]
+            size = self._block_rows(stop - start, run.threads)
+            blocks = [order[at : min(at + size, stop)] for at in range(start, stop, size)]
             return sum(run.map(add_block, blocks), np.zeros(()))
 
         count = min(int(len(rows) * self.seconds_per_row / SHARD_SECONDS), MOST_SHARDS, len(rows))
@@ -108,7 +108,8 @@ class Search:
             within = replace(run, report=lambda part: run.report(min(finished + part / count, 1)))
             return add_up(len(rows) * number // count, len(rows) * (number + 1) // count, within)
 
-        return run.share(f"{run.key}/{len(rows)}", count, shard, report)
+        # Should another processor's rounding give another order, its shards must not mix with ours.
+        return run.share(f"{run.key}/{crc32(rows[order].tobytes()):x}", count, shard, report)
 
     def _use_symmetry(self, n_targets: int, run: Run) -> Run:
         """Measures each pair of a short, wide table once. Returns the rest of the run."""

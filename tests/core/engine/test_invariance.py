@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relief_core.engine import search
+from relief_core.engine import search, tree
 from relief_core.runtime.run import Run
 from tests.core.engine.test_exactness import assert_same
 from tests.core.synthetic import Case, algorithms, cases, make_case
@@ -80,3 +80,26 @@ def test_sharding(name, monkeypatch):
     assert keys
     assert len(set(keys)) == len(keys)
     assert np.diff(progress).min() > -1e-9
+
+
+def test_shards_cut_from_another_order_have_another_key(monkeypatch):
+    monkeypatch.setattr(search, "SHARD_SECONDS", 1e-5)
+    case, keys = make_case(["normal"] * 2, 20_000), []
+
+    def share(key, count, compute, report):
+        keys.append(key)
+        return sum(map(compute, range(count)))
+
+    algorithm, k_d_order = {"name": "relieff", "sample": 40}, tree.k_d_order
+    usual = [case.weights(algorithm, Run(share=share)) for _ in range(2)]
+    monkeypatch.setattr(tree, "k_d_order", lambda embed, *rest: k_d_order(Mirrored(embed), *rest))
+    assert_same(case.weights(algorithm, Run(share=share)), usual[0])
+    assert keys[0] == keys[1] != keys[2]
+
+
+class Mirrored:
+    def __init__(self, embed):
+        self.embed, self.n_channels = embed, embed.n_channels
+
+    def __call__(self, rows):
+        return -self.embed(rows)
