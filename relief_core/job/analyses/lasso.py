@@ -33,14 +33,20 @@ def lasso_strengths(study: Study, positions: Indices, rng: np.random.Generator) 
     matrix, target = design.matrix.astype(np.float64), _responses(study)
     searcher, model = (LassoCV, Lasso) if target.ndim == 1 else (MultiTaskLassoCV, MultiTaskLasso)
     folds = PredefinedSplit(assign_folds(study.units, study.strata, _FOLDS, rng))
-    search = train(searcher(alphas=_PENALTIES, eps=0.01, tol=1e-3, cv=folds), matrix, target)
+    search = train(searcher(alphas=_penalties(matrix, target), tol=1e-3, cv=folds), matrix, target)
     errors = search.mse_path_
     best = errors[errors.mean(axis=1).argmin()]
     good = errors.mean(axis=1) <= best.mean() + best.std(ddof=1) / np.sqrt(len(best))
-    # The highest penalty tried is the one at which the first feature enters, give or take rounding.
+    # At the highest penalty, rounding alone could let the first feature in.
     fitted = train(model(alpha=search.alphas_[good].max() * (1 + 1e-6)), matrix, target)
     squares = np.square(np.atleast_2d(fitted.coef_)).sum(axis=0)
     return np.sqrt(design.per_feature(squares, positions))
+
+
+def _penalties(matrix: Floats, target: Floats) -> Floats:
+    """Down from where the first feature enters. No option for their number suits all versions."""
+    pulls = matrix.T @ (target - target.mean(axis=0)).reshape(len(target), -1) / len(target)
+    return np.geomspace(1, 0.01, _PENALTIES) * max(np.linalg.norm(pulls, axis=1).max(), 1e-15)
 
 
 def _responses(study: Study) -> Floats:

@@ -51,7 +51,7 @@ def run_everything(settings: Settings) -> None:
 
 @contextmanager
 def _own(data_dir: Path) -> Iterator[None]:
-    lock = FileLock(data_dir / "serve.lock", blocking=False)
+    lock = FileLock(data_dir / "serve.lock", mode=0o600, blocking=False)
     try:
         data_dir.mkdir(parents=True, exist_ok=True)
         # A folder with other things in it keeps its permissions. What we add is private anyway.

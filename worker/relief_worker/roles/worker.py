@@ -34,7 +34,7 @@ LOOK_SECONDS = 0.1
 @cache
 def load_kernels(data_dir: Path) -> None:
     """One process compiles while the others wait to load its cache. A fork inherits the kernels."""
-    with FileLock(data_dir / "compile.lock"):
+    with FileLock(data_dir / "compile.lock", mode=0o600):
         warm_up()
 
 
