@@ -49,10 +49,11 @@ class NearestSearch(Search):
         self.index: Screen | Tree | None = None
         seconds = cost.scan_seconds(*shape[:2]) * space.slowness + shape[2] * cost.SORTING_SECONDS
         if isinstance(space, DenseSpace):
-            if Screen.suits(space, len(rank_weights), shape[0] / shape[2]):
-                seconds = self._try_screen(space, seconds, run)
             if len(rank_weights) <= MOST_TREE_NEIGHBOURS and cost.tree_may_help(*shape[:3]):
-                self._try_tree(space, seconds, run)
+                seconds = self._try_tree(space, seconds, run)
+            may_win = cost.screen_seconds(*shape[:2], points=0) < seconds
+            if may_win and Screen.suits(space, len(rank_weights), shape[0] / shape[2]):
+                self._try_screen(space, seconds, run)
         if self.index is None:
             self._choose_coding(run)
 
@@ -65,27 +66,25 @@ class NearestSearch(Search):
         step = max(FEWEST_POINTS_PER_PROBE, self.points.n_points // PROBE_ROWS)
         return self.points.rows[::step][:PROBE_ROWS].copy()
 
-    def _try_screen(self, space: DenseSpace, seconds: float, run: Run) -> float:
+    def _try_tree(self, space: DenseSpace, seconds: float, run: Run) -> float:
         """Takes it if it needs under `seconds` for a row. Returns the time to beat."""
-        screen, rows, measured = Screen(space, self.points, self.edges, run), self._probe, 0.0
-        with suppress(TooManyTies):
-            if not self._is_small:
-                measured = screen.search(rows, len(self.rank_weights), self._room_for(rows)) / len(
-                    rows
-                )
-            own = cost.screen_seconds(self.points.n_points, space.n_features, measured)
-            if own < seconds:
-                self.index, seconds = screen, own
-        return seconds
-
-    def _try_tree(self, space: DenseSpace, seconds: float, run: Run) -> None:
         if (tree := Tree.grow(space, self.points, self.edges, run)) is None:
-            return
+            return seconds
         with suppress(TooManyTies):
             rows = self._probe
             work = tree.search(rows, len(self.rank_weights), self._room_for(rows)) / len(rows)
-            if cost.tree_seconds(space.n_features, *work) < seconds:
-                self.index, self.points = tree, tree.points
+            if (own := cost.tree_seconds(space.n_features, *work)) < seconds:
+                self.index, self.points, seconds = tree, tree.points, own
+        return seconds
+
+    def _try_screen(self, space: DenseSpace, seconds: float, run: Run) -> None:
+        screen, rows, measured = Screen(space, self.points, self.edges, run), self._probe, 0
+        with suppress(TooManyTies):
+            if not self._is_small:
+                measured = screen.search(rows, len(self.rank_weights), self._room_for(rows))
+            shape = self.points.n_points, space.n_features
+            if cost.screen_seconds(*shape, measured / len(rows)) < seconds:
+                self.index = screen
 
     def _choose_coding(self, run: Run) -> None:
         """The coarsest that leaves few close calls. Tight clusters need finer ones."""

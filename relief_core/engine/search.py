@@ -21,7 +21,8 @@ from relief_core.runtime.run import Run
 # A block is long enough to hide Python's overhead, and short enough to cancel promptly.
 SHORTEST_BLOCK_SECONDS = 5e-4
 LONGEST_BLOCK_SECONDS = 0.25
-FEWEST_BLOCK_ROWS = 4
+# Every block reads the whole table, however few its rows.
+FEWEST_BLOCK_ROWS = 32
 MOST_SHARDS = 1_000
 # Keeping every distance pays for wide tables, and takes at most 200 MB.
 FEWEST_SYMMETRIC_BYTES, POINTS_PER_SYMMETRIC_BYTE = 512, 2
