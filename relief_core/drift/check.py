@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import weightedtau
 
 from relief_core.data.notes import Note, counted, notes_on
 from relief_core.data.table import Floats, Table
@@ -220,6 +219,8 @@ def _shifts(tests: Battery) -> list[Shift]:
 
 
 def _rank_agreement(weights: Floats) -> float | None:
+    from scipy.stats import weightedtau  # slow to load, and only workers come this far
+
     if not np.ptp(weights, axis=0).all():
         return None
     return float(weightedtau(*weights.T).statistic)

@@ -54,7 +54,8 @@ class Texts:
         return Texts(recoding[codes], self.spellings.filter(used))
 
 
-_NO_TEXTS = Texts(np.empty((0, 0), np.int8), pa.array([], pa.large_string()))
+# `pa.array` would import pandas.
+_NO_TEXTS = Texts(np.empty((0, 0), np.int8), pa.nulls(0, pa.large_string()))
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ import billiard
 
 from relief_core.runtime import cost
 from relief_service.cli import main
+from relief_service.local.loading import loading
 
 
 def note(file, *numbers):
@@ -134,14 +135,16 @@ def rig_exports():
 FOLDER = Path(os.environ["RIGGED_FOLDER"])
 cost.SHARD_SECONDS = 0.05  # so that a small table is shared
 if sys.argv[1:2] in (["worker"], ["serve"]):  # in a spawned process too
-    rig_jobs(FOLDER)
-    rig_scoring(FOLDER)
-    rig_shards(FOLDER)
-    rig_pool(FOLDER)
+    with loading():
+        rig_jobs(FOLDER)
+        rig_scoring(FOLDER)
+        rig_shards(FOLDER)
+        rig_pool(FOLDER)
 if __name__ == "__main__":
     if "RIGGED_SPAWN" in os.environ:
         billiard.set_start_method("spawn")
     if sys.argv[1] in ("api", "serve"):
-        rig_sending()
-        rig_exports()
+        with loading():
+            rig_sending()
+            rig_exports()
     main()

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from relief_service.local.loading import loading
+
 if TYPE_CHECKING:
     from relief_worker.settings import Settings
     from relief_worker.store.backend import Backend
@@ -62,7 +64,8 @@ def api(host: Host = None, port: Port = None, data_dir: DataDir = None) -> None:
     check_exposure(settings)
     _connect(settings)
 
-    from relief_service.server import run_api
+    with loading():
+        from relief_service.server import run_api
 
     run_api(settings)
 
@@ -81,7 +84,8 @@ def worker(
 
         run_pools(backend.settings)
     else:
-        from relief_worker.roles.worker import run_worker
+        with loading():
+            from relief_worker.roles.worker import run_worker
 
         run_worker(backend, queue.value)
 
@@ -89,7 +93,8 @@ def worker(
 @app.command()
 def beat(data_dir: DataDir = None) -> None:
     """Run the scheduler, which also revives lost work and deletes what has expired."""
-    from relief_worker.roles.beat import run_beat
+    with loading():
+        from relief_worker.roles.beat import run_beat
 
     run_beat(_connect(_start("beat", data_dir=data_dir)))
 

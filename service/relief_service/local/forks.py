@@ -1,6 +1,5 @@
 """Roles as forks of their supervisor, which share all that it has loaded and so start at once."""
 
-import gc
 import multiprocessing
 import os
 import runpy
@@ -8,8 +7,8 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
@@ -26,17 +25,6 @@ tethers: WeakSet[Any] = WeakSet()
 def can_fork() -> bool:
     """Wherever Celery's pool does, which is not on macOS."""
     return bool(billiard.get_start_method() == "fork")
-
-
-@contextmanager
-def shared_with_forks() -> Iterator[None]:
-    """Hides what is loaded meanwhile from the collector, whose visits would copy its pages."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 class Fork:

@@ -17,7 +17,8 @@ from filelock import FileLock, Timeout
 from relief_service.http.access import check_exposure
 from relief_service.http.guidance import SAMPLE_JOB
 from relief_service.local import redis_server
-from relief_service.local.forks import can_fork, shared_with_forks
+from relief_service.local.forks import can_fork
+from relief_service.local.loading import loading
 from relief_service.local.supervisor import Child, Supervisor, role
 from relief_worker.errors import SetupError
 from relief_worker.settings import Settings
@@ -39,7 +40,7 @@ def run_everything(settings: Settings) -> None:
         url = _url(settings.host, port)
         print(f"Starting on {url}. The first start compiles for a minute or two.", flush=True)
         if can_fork():
-            with shared_with_forks():
+            with loading():
                 import_module("relief_worker.roles.worker")  # most of what each role imports
         supervisor.start({"worker": role("worker"), "API": role("api"), "scheduler": role("beat")})
         with httpx.Client(base_url=url, trust_env=False) as client:
