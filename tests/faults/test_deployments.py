@@ -65,6 +65,7 @@ def test_a_worker_whose_processes_run_nothing_is_not_ready(tmp_path, redis_serve
         eventually(lambda: redis.exists(keys.PRESENT + "short"))
 
 
+@pytest.mark.slow
 def test_the_oldest_redis_over_tls_with_url_options_and_a_user_without_channels(tmp_path):
     key, certificate, port = tmp_path / "key", tmp_path / "certificate", free_port()
     make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test"
@@ -138,6 +139,7 @@ def test_a_right_that_is_taken_away_stops_a_script_before_its_first_write(tmp_pa
         assert backend.work.find(id).status == "queued"
 
 
+@pytest.mark.slow
 def test_after_a_failover_every_role_finds_the_new_primary(tmp_path):
     with ExitStack() as stack:
         old, new = (stack.enter_context(RedisServer("secret")) for _ in range(2))
@@ -198,6 +200,7 @@ def test_the_defaults_follow_a_containers_limits(tmp_path, limits):
     assert confined(f"{mounts}; cd /sys/fs/cgroup; {limits}", code).split() == ["800000000", "1"]
 
 
+@pytest.mark.slow
 def test_it_runs_from_a_read_only_install_with_no_home():
     mounts = f"mount --bind {ROOT} {ROOT}; mount -o remount,bind,ro {ROOT}"
     code = (

@@ -14,6 +14,8 @@ from tests.support.calls import answered, finish, put_off, random_parquet, refus
 from tests.support.processes import Api, RedisServer, Role, eventually
 from tests.support.s3 import SECRET_KEY, USER_KEY, S3Server
 
+pytestmark = pytest.mark.slow
+
 RESULT_SECONDS = 8
 
 
