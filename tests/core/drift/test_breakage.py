@@ -186,6 +186,7 @@ def test_any_finite_value_works(column):
     assert check(rows(0), wild).verdict == "drift"
 
 
+@pytest.mark.slow
 def test_public_streams(shared_data):
     for case in real(shared_data("streams").parent):
         report = report_on(case, seed=0, alpha=0.01)

@@ -23,6 +23,7 @@ def independent_units(before, after):
     return cut_units(Dependence(np.arange(before + after)), before, np.random.default_rng(0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", QUIET, ids=lambda case: case.name)
 def test_false_alarms_are_rare(case):
     counts = tally(case, checks=30, alpha=0.05)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from numba.core import event
 from scipy import sparse
 
@@ -44,6 +45,7 @@ def use_every_path():
             check_drift(few, few, ScoreRequest(target="y"), DriftOptions(), Run())
 
 
+@pytest.mark.slow
 def test_nothing_is_compiled_or_loaded_after_warming_up():
     command = [sys.executable, "-m", "tests.core.engine.test_warm_up"]
     assert subprocess.check_output(command, text=True).strip() == "0"

@@ -11,6 +11,7 @@ from relief_core.runtime.run import Run
 DRAWS = 30
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", [case for case in CASES if not case.slow], ids=lambda c: c.name)
 def test_false_discoveries_are_rare_and_real_features_are_kept(case):
     false, kept, paired = measure(case, DRAWS, Run(threads=1))
