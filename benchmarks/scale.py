@@ -27,6 +27,8 @@ from tests.support.calls import answered, get_job, metrics, random_parquet, subm
 from tests.support.calls import upload as upload_bytes
 from tests.support.processes import Api, Process, RedisServer, Role, Service, environment
 
+# Genotypes take a byte a cell, so three copies in float64 would be no bound on them.
+MOST_BYTES = 8e9
 FEW_ROUNDS = {"turf": {"keep": 50}, "vls": {"n_subsets": 4}, "iterative": {"max_iter": 2}}
 
 # For a new process, which prints its peak bytes and how many functions it compiled.
@@ -64,7 +66,7 @@ def start_once(setup: Setup) -> None:
 
 
 def memory_row(what: str, peak: int, rows: int, width: int) -> Row:
-    allowed = 3 * 8 * rows * width + 500e6
+    allowed = min(3 * 8 * rows * width + 500e6, MOST_BYTES)
     return Row(what, f"{peak / 1e6:,.0f} MB", f"at most {allowed / 1e6:,.0f} MB", peak <= allowed)
 
 
